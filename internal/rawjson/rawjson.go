@@ -1,0 +1,94 @@
+// Package rawjson holds the JSON settings of the wire, and small tools for
+// reading and writing JSON text without building Go values for it.
+package rawjson
+
+import (
+	"bytes"
+	stdjson "encoding/json"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+var (
+	lenientText = jsontext.AllowInvalidUTF8(true)
+
+	marshalOptions = json.JoinOptions(
+		lenientText,
+		json.Deterministic(true),
+		jsonv1.OmitEmptyWithLegacySemantics(true),
+		json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) ([]byte, error) {
+			return stdjson.Marshal(n)
+		})),
+	)
+)
+
+// Marshal encodes v as compact JSON with sorted map keys. Invalid UTF-8
+// becomes U+FFFD, and nil slices and maps become [] and {}.
+func Marshal(v any) ([]byte, error) { return json.Marshal(v, marshalOptions) }
+
+// Unmarshal decodes data into v. Keys match by exact case.
+func Unmarshal(data []byte, v any) error { return json.Unmarshal(data, v, lenientText) }
+
+// Quote appends s as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func Quote(dst []byte, s string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, s)
+	return dst
+}
+
+// Unquote returns the text of a valid JSON string. It may alias quoted.
+func Unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 && utf8.Valid(quoted) {
+		return quoted[1 : len(quoted)-1]
+	}
+	text, _ := jsontext.AppendUnquote(nil, quoted)
+	return text
+}
+
+// Text returns the text of a valid JSON value, and whether it is a string.
+func Text(value []byte) (string, bool) {
+	if len(value) == 0 || value[0] != '"' {
+		return "", false
+	}
+	return string(Unquote(value)), true
+}
+
+// IsObject reports whether a valid JSON value is an object.
+func IsObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
+
+// IsAbsent reports whether a value is missing or null.
+func IsAbsent(value []byte) bool { return len(value) == 0 || value[0] == 'n' }
+
+// Canonical returns one spelling for all the spellings of a valid JSON value.
+// Integers stay exact.
+func Canonical(value []byte) []byte {
+	canonical, _ := jsontext.AppendFormat(nil, value, lenientText,
+		jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true))
+	return canonical
+}
+
+// DeeperThan reports whether the arrays and objects in data nest more than limit deep.
+func DeeperThan(data []byte, limit int) bool {
+	if len(data) <= limit || bytes.Count(data, []byte("{"))+bytes.Count(data, []byte("[")) <= limit {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{' || c == '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return false
+}

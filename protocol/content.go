@@ -1,0 +1,161 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+)
+
+// Content is one block of a result or a message: a [TextContent],
+// [ImageContent], [AudioContent], [ResourceLink] or [EmbeddedResource] and,
+// in sampling only, a [ToolUse] or [ToolResult].
+type Content interface {
+	json.Marshaler
+	writeBlock(s *shaper)
+}
+
+// Blocks is a list of content. Decoded blocks are values, not pointers.
+type Blocks []Content
+
+// A Role is a side of a conversation.
+type Role string
+
+// The roles.
+const (
+	RoleUser      Role = "user"
+	RoleAssistant Role = "assistant"
+)
+
+// Annotations tell a host who a block or resource is for and how much it matters.
+type Annotations struct {
+	Audience     []Role   `json:"audience,omitempty"`
+	Priority     *float64 `json:"priority,omitempty"`     // from 0 to 1
+	LastModified string   `json:"lastModified,omitempty"` // in RFC 3339 form
+}
+
+// TextContent is text.
+type TextContent struct {
+	Text        string
+	Annotations *Annotations
+	Meta        Meta
+}
+
+// ImageContent is a picture. An empty MIMEType is found from Data.
+type ImageContent struct {
+	Data        []byte
+	MIMEType    string
+	Annotations *Annotations
+	Meta        Meta
+}
+
+// AudioContent is sound. An empty MIMEType is found from Data.
+// A 2024-11-05 client gets a line of text in its place.
+type AudioContent struct {
+	Data        []byte
+	MIMEType    string
+	Annotations *Annotations
+	Meta        Meta
+}
+
+// A ResourceLink points to a resource. A client older than 2025-06-18 gets it as text.
+type ResourceLink Resource
+
+// An EmbeddedResource carries a resource's contents.
+type EmbeddedResource struct {
+	Resource    ResourceContents
+	Annotations *Annotations
+	Meta        Meta
+}
+
+// A ToolUse is a model's request, during sampling, to run a tool.
+type ToolUse struct {
+	ID    string
+	Name  string
+	Input json.RawMessage
+	Meta  Meta
+}
+
+// A ToolResult answers a ToolUse.
+type ToolResult struct {
+	ToolUseID string
+	Result    CallToolResult
+}
+
+// MarshalJSON writes the block with its type.
+func (c TextContent) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// MarshalJSON writes the block with its type.
+func (c ImageContent) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// MarshalJSON writes the block with its type.
+func (c AudioContent) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// MarshalJSON writes the block with its type.
+func (c ResourceLink) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// MarshalJSON writes the block with its type.
+func (c EmbeddedResource) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// MarshalJSON writes the block with its type.
+func (c ToolUse) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// MarshalJSON writes the block with its type.
+func (c ToolResult) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+func marshalBlock(c Content) ([]byte, error) { return marshal(func(s *shaper) { s.block("", c) }) }
+
+// UnmarshalJSON reads a list of blocks, or a lone block.
+func (b *Blocks) UnmarshalJSON(data []byte) error {
+	if rawjson.IsObject(bytes.TrimSpace(data)) {
+		data = fmt.Appendf(nil, "[%s]", data)
+	}
+	var wire []anyBlock
+	if err := rawjson.Unmarshal(data, &wire); err != nil {
+		return err
+	}
+	*b = make(Blocks, len(wire))
+	for i := range wire {
+		var err error
+		if (*b)[i], err = wire[i].content(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// anyBlock has the members of every type of block.
+type anyBlock struct {
+	Resource
+	Type              string           `json:"type"`
+	Text              string           `json:"text"`
+	Data              []byte           `json:"data"`
+	Embedded          ResourceContents `json:"resource"`
+	ID                string           `json:"id"`
+	Input             json.RawMessage  `json:"input"`
+	ToolUseID         string           `json:"toolUseId"`
+	Content           Blocks           `json:"content"`
+	StructuredContent json.RawMessage  `json:"structuredContent"`
+	IsError           bool             `json:"isError"`
+}
+
+func (b *anyBlock) content() (Content, error) {
+	switch b.Type {
+	case "text":
+		return TextContent{b.Text, b.Annotations, b.Meta}, nil
+	case "image":
+		return ImageContent{b.Data, b.MIMEType, b.Annotations, b.Meta}, nil
+	case "audio":
+		return AudioContent{b.Data, b.MIMEType, b.Annotations, b.Meta}, nil
+	case "resource_link":
+		return ResourceLink(b.Resource), nil
+	case "resource":
+		return EmbeddedResource{b.Embedded, b.Annotations, b.Meta}, nil
+	case "tool_use":
+		return ToolUse{b.ID, b.Name, b.Input, b.Meta}, nil
+	case "tool_result":
+		return ToolResult{b.ToolUseID, CallToolResult{b.Content, b.StructuredContent, b.IsError, b.Meta}}, nil
+	}
+	return nil, fmt.Errorf("unknown content type %.40q", b.Type)
+}

@@ -1,0 +1,15 @@
+// Package protocol holds the wire types of the Model Context Protocol, for
+// every revision from 2024-11-05 to 2026-07-28.
+//
+// There is one Go type for each thing, with the fields of the newest revision
+// that has it. A handler fills in whatever it likes:
+//
+//	return []protocol.Content{
+//		protocol.TextContent{Text: "The cover:"},
+//		protocol.ImageContent{Data: png, MIMEType: "image/png"},
+//	}
+//
+// An [Encoder] then shapes each message for the caller's [Revision]: what an
+// older revision lacks is left out, or turned into text. [ParseMessage] reads
+// the other direction. The types also work with encoding/json.
+package protocol

@@ -1,0 +1,158 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+)
+
+// A Message is a received request, notification or response. Its JSON fields
+// alias the parsed text, and are nil where the sender left them out.
+type Message struct {
+	ID     ID     // zero in a notification
+	Method string // empty in a response
+	Params json.RawMessage
+	Result json.RawMessage
+	Error  *Error
+
+	// Routing has the parts of Params that decide where a request goes.
+	Routing Routing
+}
+
+// Routing holds well-known members of a message's params, each as JSON text of
+// a type yet to be checked. They are found while the message is parsed, so
+// that large arguments are not read again to reach their neighbours.
+type Routing struct {
+	Name, URI, Arguments, Cursor, RequestState, InputResponses, Meta json.RawMessage
+
+	// These are members of Meta.
+	Revision, ClientInfo, ClientCapabilities, LogLevel, ProgressToken, SubscriptionID json.RawMessage
+}
+
+// IsRequest reports whether m awaits a reply.
+func (m *Message) IsRequest() bool { return m.Method != "" && !m.ID.IsZero() }
+
+// ParseMessage reads one JSON-RPC message in a single pass. With an error it
+// still returns what it understood, so that the reply can carry the id.
+func ParseMessage(data []byte) (*Message, *Error) {
+	var (
+		m                           Message
+		version, id, method, failed []byte
+		miscased                    []byte
+	)
+	r := rawjson.NewReader(data)
+	isObject := r.AtObject()
+	r.Object(func(key []byte) {
+		switch string(key) {
+		case "jsonrpc":
+			version = r.Value()
+		case "id":
+			id = r.Value()
+		case "method":
+			method = r.Value()
+		case "params":
+			m.Params = r.Object(func(key []byte) { m.Routing.readParam(r, key) })
+		case "result":
+			m.Result = r.Value()
+		case "error":
+			failed = r.Value()
+		default:
+			if isMiscased(key) {
+				miscased = key
+			}
+			r.Value()
+		}
+	})
+	err := r.Close()
+	m.ID, _ = parseID(id)
+	m.Method, _ = rawjson.Text(method)
+
+	switch {
+	case rawjson.IsDuplicate(err):
+		return &m, invalid("%.200v", err)
+	case err != nil:
+		return &m, Errorf(CodeParseError, "Parse error: %.200v", err)
+	case !isObject:
+		return &m, invalid("a message must be a JSON object")
+	case miscased != nil:
+		return &m, invalid("unknown member %q: names are case-sensitive", miscased)
+	case len(version) == 0 || version[0] != '"' || string(rawjson.Unquote(version)) != "2.0":
+		return &m, invalid(`jsonrpc must be "2.0"`)
+	case method == nil:
+		return &m, m.checkResponse(failed)
+	case m.Method == "":
+		return &m, invalid("method must be a string that is not empty")
+	case id != nil && m.ID.IsZero():
+		return &m, invalid("id must be a string or an integer")
+	case !rawjson.IsAbsent(m.Params) && !rawjson.IsObject(m.Params):
+		return &m, invalid("params must be an object")
+	}
+	return &m, nil
+}
+
+func (m *Message) checkResponse(failed []byte) *Error {
+	if rawjson.IsAbsent(failed) {
+		if m.Result == nil {
+			return invalid("a message needs a method, a result or an error")
+		}
+		return nil
+	}
+	m.Result, m.Error = nil, new(Error)
+	if err := rawjson.Unmarshal(failed, m.Error); err != nil {
+		return invalid("error must have an integer code and a message")
+	}
+	return nil
+}
+
+func (f *Routing) readParam(r *rawjson.Reader, key []byte) {
+	switch string(key) {
+	case "name":
+		f.Name = r.Value()
+	case "uri":
+		f.URI = r.Value()
+	case "arguments":
+		f.Arguments = r.Value()
+	case "cursor":
+		f.Cursor = r.Value()
+	case "requestState":
+		f.RequestState = r.Value()
+	case "inputResponses":
+		f.InputResponses = r.Value()
+	case "_meta":
+		f.Meta = r.Object(func(key []byte) { f.readMeta(key, r.Value()) })
+	default:
+		r.Value()
+	}
+}
+
+func (f *Routing) readMeta(key, value []byte) {
+	switch string(key) {
+	case MetaRevision:
+		f.Revision = value
+	case MetaClientInfo:
+		f.ClientInfo = value
+	case MetaClientCapabilities:
+		f.ClientCapabilities = value
+	case MetaLogLevel:
+		f.LogLevel = value
+	case MetaProgressToken:
+		f.ProgressToken = value
+	case MetaSubscriptionID:
+		f.SubscriptionID = value
+	}
+}
+
+// isMiscased reports whether a parser that folds case, as a proxy's might, would take key for a real member.
+func isMiscased(key []byte) bool {
+	for _, member := range [...]string{"jsonrpc", "id", "method", "params", "result", "error"} {
+		if bytes.EqualFold(key, []byte(member)) {
+			return true
+		}
+	}
+	return false
+}
+
+func invalid(format string, args ...any) *Error {
+	return Errorf(CodeInvalidRequest, "Invalid request: "+format, args...)
+}
