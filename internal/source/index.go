@@ -1,0 +1,139 @@
+// Package source supplies what reflection cannot see: parameter names and doc
+// comments, read from Go files that a program embeds.
+//
+// An embedded file does not say which import path it was compiled under, so a
+// declaration is matched to a func or type on evidence: name, file and line,
+// package name, directory, build constraints and shape. Candidates that pass
+// every check and still differ are an error, never a guess.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+	"sync"
+)
+
+// Doc is the documentation of a type, a field, a parameter or a result.
+type Doc struct {
+	// Text is the comment, cleaned for a model to read.
+	Text string
+	// Fields holds the documented fields of a struct by Go field name. For a
+	// field, parameter or result, they are those of the anonymous struct that
+	// its type holds under any pointers, slices, arrays and maps.
+	Fields map[string]*Doc
+}
+
+// Func is the documentation of a func.
+type Func struct {
+	// Text is the comment, cleaned for a model to read.
+	Text string
+	// Params has one entry for each parameter that reflection reports.
+	Params []Param
+	// Result documents an anonymous struct in the first result. It may be nil.
+	Result *Doc
+}
+
+// Param is one parameter of a func.
+type Param struct {
+	// Name is as declared: "" or "_" for an unnamed parameter.
+	Name string
+	// Doc is the comment above, beside or after the parameter. It may be nil.
+	Doc *Doc
+}
+
+// Index holds the declarations of parsed files. It is safe for concurrent use.
+type Index struct {
+	mu       sync.RWMutex
+	funcs    map[funcKey][]*funcDecl
+	types    map[string][]*typeDecl
+	imports  map[importSpec]bool // every import that gives its package a name
+	imported map[string]bool     // the names that imported packages go by
+}
+
+// New returns an empty Index.
+func New() *Index {
+	return &Index{
+		funcs:    map[funcKey][]*funcDecl{},
+		types:    map[string][]*typeDecl{},
+		imports:  map[importSpec]bool{},
+		imported: map[string]bool{},
+	}
+}
+
+// Add parses the Go files of fsys, in every directory. It fails, adding
+// nothing, if there are none or if one does not parse.
+func (x *Index) Add(fsys fs.FS) error {
+	files, err := parseTree(fsys)
+	if err != nil {
+		return fmt.Errorf("embedded source: %w", err)
+	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, f := range files {
+		for _, d := range f.funcs {
+			x.funcs[d.key] = append(x.funcs[d.key], d)
+		}
+		for _, d := range f.types {
+			x.types[d.name] = append(x.types[d.name], d)
+		}
+		for _, spec := range f.imports {
+			if spec.name != "" {
+				x.imports[spec] = true
+			}
+			for _, name := range likelyNames(spec.path) {
+				x.imported[name] = true
+			}
+		}
+	}
+	return nil
+}
+
+func parseTree(fsys fs.FS) ([]*file, error) {
+	if fsys == nil {
+		return nil, errors.New("the file system is nil")
+	}
+	var (
+		t      = &tree{packages: map[string][]*pkg{}}
+		files  []*file
+		others []string
+	)
+	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if path.Ext(name) != ".go" {
+			others = append(others, name)
+			return nil
+		}
+		src, err := fs.ReadFile(fsys, name)
+		if err != nil {
+			return err
+		}
+		f, err := parseFile(t, name, src)
+		files = append(files, f)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("the %T holds no Go file (%s): name the files in a //go:embed line directly above its variable",
+			fsys, describeContents(others))
+	}
+	t.anchor(fsys)
+	return files, nil
+}
+
+func describeContents(names []string) string {
+	const most = 3
+	switch {
+	case len(names) == 0:
+		return "it is empty"
+	case len(names) > most:
+		return fmt.Sprintf("only %s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return "only " + strings.Join(names, ", ")
+}

@@ -1,0 +1,79 @@
+package source
+
+import (
+	"reflect"
+	"strings"
+)
+
+// Type returns the documentation of the named type t. It returns nil, nil if x
+// is nil or does not hold the source of t, and an error if the declaration is
+// in doubt.
+func (x *Index) Type(t reflect.Type) (*Doc, error) {
+	if x == nil || t == nil || t.PkgPath() == "" {
+		return nil, nil
+	}
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	generic := baseName(t) != t.Name()
+	decls, _ := best(x.types[baseName(t)], func(d *typeDecl) verdict {
+		// A type declared in a generic func carries that func's type arguments.
+		arityFits := d.generic == generic || d.local && generic
+		if d.alias || !arityFits || !d.file.mayBeBuilt() || !d.file.pkg.fitsUnderlying(d.shape, t) {
+			return elsewhere
+		}
+		return x.place(d.file.pkg, originOf(t))
+	}, plausible)
+	return agree(t, decls, func(d *typeDecl) *Doc {
+		return &Doc{Text: d.text, Fields: x.structDocs(d.file, d.shape, t)}
+	})
+}
+
+func originOf(t reflect.Type) origin {
+	name, _, _ := strings.Cut(t.String(), ".")
+	return origin{t.PkgPath(), name}
+}
+
+// fieldDoc documents a field or parameter of type t. It returns nil if there is nothing to say.
+func (x *Index) fieldDoc(in *file, f field, t reflect.Type) *Doc {
+	doc := Doc{Text: f.text}
+	if t.Name() == "" {
+		doc.Fields = x.structDocs(in, f.shape, t)
+	}
+	if doc.Text == "" && doc.Fields == nil {
+		return nil
+	}
+	return &doc
+}
+
+// structDocs documents the fields of the struct that t is or anonymously holds.
+// s is t as written, and must fit it.
+func (x *Index) structDocs(in *file, s *shape, t reflect.Type) map[string]*Doc {
+	in, s = x.definition(in, s, t)
+	if s.elem != nil && t.Elem().Name() == "" {
+		return x.structDocs(in, s.elem, t.Elem())
+	}
+	var docs map[string]*Doc
+	for i, f := range s.fields {
+		if doc := x.fieldDoc(in, f, t.Field(i).Type); doc != nil {
+			if docs == nil {
+				docs = map[string]*Doc{}
+			}
+			docs[f.name] = doc
+		}
+	}
+	return docs
+}
+
+// definition follows a type name, as in "type A B" or through an alias, to the
+// type literal behind it. It stops at a name that has no single declaration.
+func (x *Index) definition(in *file, s *shape, t reflect.Type) (*file, *shape) {
+	const mostHops = 16 // source that parses may still hold a cycle
+	for hops := 0; s.name != "" && hops < mostHops; hops++ {
+		decls := filter(x.resolve(in, s), func(d *typeDecl) bool { return d.file.pkg.fitsUnderlying(d.shape, t) })
+		if len(decls) != 1 {
+			break
+		}
+		in, s = decls[0].file, decls[0].shape
+	}
+	return in, s
+}
