@@ -16,7 +16,10 @@ type binary struct {
 	// test. It is "" for a program built from a list of files.
 	mainPath string
 	isTest   bool
-	context  build.Context
+	// checkouts are the likely names of the root packages of modules built from
+	// a working directory, which may itself have any name.
+	checkouts []string
+	context   build.Context
 }
 
 // fileListPath is the import path of a package built from a list of files.
@@ -32,6 +35,11 @@ var running = sync.OnceValue(func() *binary {
 	b.mainPath, b.isTest = strings.CutSuffix(info.Path, ".test")
 	if b.mainPath == fileListPath {
 		b.mainPath = ""
+	}
+	for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
+		if module == &info.Main || module.Replace != nil || module.Version == "(devel)" {
+			b.checkouts = append(b.checkouts, likelyNames(module.Path)...)
+		}
 	}
 	for _, setting := range info.Settings {
 		switch setting.Key {

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"path"
+	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -108,8 +109,7 @@ func (x *Index) placeLiteral(d *funcDecl, sym symbol, t reflect.Type) verdict {
 	switch {
 	case byDir == plausible:
 		return certain
-	case p.dir == "." && byImport >= plausible && !slices.Contains(likelyNames(path.Dir(sym.file)), path.Base(sym.pkgPath)):
-		// A module's root may be checked out under any name.
+	case p.dir == "." && filepath.IsAbs(sym.file) && slices.Contains(running().checkouts, p.name):
 		return plausible
 	}
 	return byDir

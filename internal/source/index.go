@@ -49,7 +49,7 @@ type Index struct {
 	mu       sync.RWMutex
 	funcs    map[funcKey][]*funcDecl
 	types    map[string][]*typeDecl
-	imports  map[importSpec]bool // every import that gives its package a name
+	renamed  map[importSpec]bool // named imports, by the last element of their path
 	imported map[string]bool     // the names that imported packages go by
 }
 
@@ -58,7 +58,7 @@ func New() *Index {
 	return &Index{
 		funcs:    map[funcKey][]*funcDecl{},
 		types:    map[string][]*typeDecl{},
-		imports:  map[importSpec]bool{},
+		renamed:  map[importSpec]bool{},
 		imported: map[string]bool{},
 	}
 }
@@ -81,7 +81,8 @@ func (x *Index) Add(fsys fs.FS) error {
 		}
 		for _, spec := range f.imports {
 			if spec.name != "" {
-				x.imports[spec] = true
+				x.renamed[importSpec{spec.name, path.Base(spec.path)}] = true
+				x.imported[spec.name] = true
 			}
 			for _, name := range likelyNames(spec.path) {
 				x.imported[name] = true

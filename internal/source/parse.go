@@ -14,8 +14,7 @@ import (
 // file is what is kept of a parsed file. Nothing in it refers to syntax trees.
 type file struct {
 	pkg      *pkg
-	path     string // within its file system
-	selected bool   // its name and constraints admit it to this build
+	selected bool // its name and constraints admit it to this build
 	imports  []importSpec
 	funcs    []*funcDecl
 	types    []*typeDecl
@@ -81,7 +80,7 @@ func parseFile(t *tree, name string, src []byte) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{pkg: t.pkg(path.Dir(name), syntax.Name.Name), path: name, selected: running().selects(path.Base(name), src)}
+	f := &file{pkg: t.pkg(path.Dir(name), syntax.Name.Name), selected: running().selects(path.Base(name), src)}
 	f.pkg.selected = f.pkg.selected || f.selected
 	e := extractor{
 		file:     f,

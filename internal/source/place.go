@@ -90,6 +90,8 @@ func (x *Index) place(p *pkg, o origin) verdict {
 	switch {
 	case o.name != "" && o.name != p.name, name == "main" && o.path != mainPath:
 		return elsewhere
+	case o.path == "" && o.name == "" && name != "main" && (p.dir != "." || x.imported[name]):
+		return elsewhere // a list of files has no path, so nothing imports it
 	case o.path == "":
 		return plausible
 	case p.tree.root == "":
@@ -108,7 +110,8 @@ func (x *Index) placeByEnding(p *pkg, o origin) verdict {
 		return plausible
 	case p.dir != ".":
 		return elsewhere
-	case o.name != "", name == "main", slices.Contains(likelyNames(o.path), name), x.imports[importSpec{name, o.path}]:
+	case o.name != "", name == "main", slices.Contains(likelyNames(o.path), name),
+		x.renamed[importSpec{name, path.Base(o.path)}]:
 		return plausible
 	case x.imported[name]:
 		return elsewhere

@@ -103,9 +103,10 @@ func (e *extractor) shared(attached [][]*ast.CommentGroup, fields []field, spans
 	var groups []*ast.CommentGroup
 	for _, step := range [...]int{-1, 1} {
 		for j := i + step; j >= 0 && j < len(fields) && fields[j].shape == fields[i].shape; j += step {
-			if e.lineOf(spans[j].start) == e.lineOf(spans[i].start) {
-				groups = append(groups, filter(attached[j], isLineComment)...)
+			if e.lineOf(spans[j].start) != e.lineOf(spans[i].start) {
+				break
 			}
+			groups = append(groups, filter(attached[j], isLineComment)...)
 		}
 	}
 	return groups

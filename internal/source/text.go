@@ -104,7 +104,7 @@ func unwrap(lines []string) string {
 // x". Where the name may be an ordinary word of the sentence, it stays.
 func dropSubject(text, name string) string {
 	subject, rest, _ := strings.Cut(text, " ")
-	if subject == "A" || subject == "An" || subject == "The" {
+	if subject == "A" || subject == "An" {
 		if next, after, _ := strings.Cut(rest, " "); next == name && !unicode.IsLower(firstRune(name)) {
 			subject, rest = next, after
 		}
