@@ -1,0 +1,166 @@
+package call
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// An Asker answers a call's questions in place of its Peer.
+type Asker func(key string, q protocol.Question) (json.RawMessage, error)
+
+// SetAsker sends the questions of c, and of the resources that it reads, to asker. Nil undoes that.
+func (c *Call) SetAsker(asker Asker) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.asker = asker
+}
+
+// CanAsk reports whether the protocol lets a call of this method ask questions.
+func CanAsk(method string) bool {
+	return method == protocol.MethodCallTool || method == protocol.MethodGetPrompt || method == protocol.MethodReadResource
+}
+
+// Capabilities decodes what the client can do. Whatever is malformed counts as absent.
+func (r *Round) Capabilities() (has protocol.ClientCapabilities) {
+	_ = rawjson.Unmarshal(r.Client.Capabilities, &has)
+	return has
+}
+
+// Check returns an error unless the client can be asked q.
+func (c *Call) Check(q protocol.Question) error {
+	if method := c.Root().Method; !CanAsk(method) {
+		return fmt.Errorf("the protocol allows no question during %s", method)
+	}
+	if q == nil {
+		return errors.New("a question is nil")
+	}
+	round := c.Peer.Round()
+	if needs := q.Needs(round.Revision, round.Capabilities()); needs != nil {
+		return &UnsupportedError{Needs: *needs}
+	}
+	return nil
+}
+
+// Ask puts a question to the client and returns its result.
+func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := c.Check(q); err != nil {
+		return nil, err
+	}
+	root := c.Root()
+	root.mu.Lock()
+	asker := root.asker
+	root.mu.Unlock()
+	if asker != nil {
+		return asker(key, q)
+	}
+	defer c.Pause()()
+	return c.Peer.Ask(ctx, key, q)
+}
+
+// ElicitationID names the visit to a page. It is the same when a round is replayed.
+func (c *Call) ElicitationID(page string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.ID()+page)))
+}
+
+// InputRequired ends a round of a handler that drives its own rounds.
+type InputRequired struct {
+	Questions protocol.Questions
+	State     []byte
+}
+
+func (*InputRequired) Error() string { return "the call needs input from the client" }
+
+const maxRounds = 100
+
+// Drive serves c again and again, with the answers that each round required,
+// for a caller that cannot be sent an InputRequired.
+func (c *Call) Drive(serve func(*Call) (protocol.Result, error)) (protocol.Result, error) {
+	for range maxRounds {
+		result, err := serve(c)
+		required, ok := errors.AsType[*InputRequired](err)
+		if !ok {
+			return result, err
+		}
+		if c.Answers, err = c.askAll(required.Questions); err != nil {
+			return nil, err
+		}
+		c.State = required.State
+	}
+	return nil, fmt.Errorf("the handler still required input after %d rounds", maxRounds)
+}
+
+func (c *Call) askAll(questions protocol.Questions) (map[string]json.RawMessage, error) {
+	var mu sync.Mutex
+	answers := make(map[string]json.RawMessage, len(questions))
+	var group errgroup.Group
+	for key, q := range questions {
+		group.Go(func() error {
+			answer, err := c.Ask(c, key, q)
+			mu.Lock()
+			defer mu.Unlock()
+			answers[key] = answer
+			return err
+		})
+	}
+	return answers, group.Wait()
+}
+
+// pause counts the waits for a person that are under way.
+type pause struct {
+	mu       sync.Mutex
+	waits    int
+	watchers []Watcher
+}
+
+// A Watcher is told when a call begins to wait for a person, and when it stops.
+type Watcher interface{ Paused(paused bool) }
+
+// Watch adds a Watcher until stop is called.
+func (c *Call) Watch(w Watcher) (stop func()) {
+	p := &c.Root().pause
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.watchers = append(p.watchers, w)
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.watchers = slices.DeleteFunc(p.watchers, func(other Watcher) bool { return other == w })
+	}
+}
+
+// Pause marks the call as waiting for a person until resume is called. A Peer
+// that is a Watcher is told too.
+func (c *Call) Pause() (resume func()) {
+	root := c.Root()
+	root.count(+1)
+	return func() { root.count(-1) }
+}
+
+func (c *Call) count(delta int) {
+	p := &c.pause
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	was := p.waits > 0
+	p.waits += delta
+	if paused := p.waits > 0; paused != was {
+		for _, w := range p.watchers {
+			w.Paused(paused)
+		}
+		if w, ok := c.Peer.(Watcher); ok {
+			w.Paused(paused)
+		}
+	}
+}

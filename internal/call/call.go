@@ -1,0 +1,186 @@
+// Package call holds the record of one call, which the session layer opens,
+// the server serves and a handler sees through its Context.
+package call
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"math"
+	"net/http"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// A Call is a request on its way through the server, and the context of that
+// work. One that pauses for an answer lasts for several requests: its rounds.
+type Call struct {
+	context.Context
+
+	Method  string
+	Name    string // of the tool or prompt, or the resource's URI
+	Params  json.RawMessage
+	Routing *protocol.Routing
+
+	Host   Host
+	Peer   Peer
+	Parent *Call // the call that is reading this resource, if any
+
+	// State and Answers are the handler's own, from an InputRequired.
+	State   []byte
+	Answers map[string]json.RawMessage
+
+	mu    sync.Mutex
+	id    string
+	asker Asker
+
+	progress progress
+	pause    pause
+}
+
+// A Round is what one request says about its sender.
+type Round struct {
+	ID            protocol.ID
+	Revision      protocol.Revision
+	Client        *Client
+	Caller        *Caller // nil unless verified
+	Header        http.Header
+	Mirrored      bool // Header must repeat the arguments that the tool marks
+	Meta          json.RawMessage
+	ProgressToken protocol.ID
+	LogLevel      protocol.LogLevel // empty if the client wants no logs
+}
+
+// A Client is what a client said about itself, as JSON that is decoded only if a handler asks.
+type Client struct {
+	Info         json.RawMessage `json:"info,omitempty"`
+	Capabilities json.RawMessage `json:"capabilities,omitempty"`
+}
+
+// A Caller is a verified identity.
+type Caller struct {
+	Key       string // equal for the same caller, whatever the token
+	Expiry    time.Time
+	Principal any // a *context.Principal
+}
+
+// CallerKey is the context key of a *Caller.
+type CallerKey struct{}
+
+// CallerOf returns the Caller in ctx, or nil.
+func CallerOf(ctx context.Context) *Caller {
+	caller, _ := ctx.Value(CallerKey{}).(*Caller)
+	return caller
+}
+
+// Owner returns the key that state is bound to. It is empty for a nil Caller.
+func (c *Caller) Owner() string {
+	if c == nil {
+		return ""
+	}
+	return c.Key
+}
+
+// Host is the server, as a call sees it.
+type Host interface {
+	ReadResource(ctx context.Context, from *Call, uri string) ([]protocol.ResourceContents, error)
+	Publish(subscriptions.Event)
+	Lifespan(reflect.Type) (reflect.Value, bool)
+	Source() *source.Index
+	QuestionTimeout() time.Duration
+}
+
+// Peer is the way back to the client. Its methods do nothing, or fail, once the call has ended.
+type Peer interface {
+	// Round returns the latest round.
+	Round() *Round
+	// Notify sends a notification ahead of the reply.
+	Notify(method string, params any)
+	// Ask waits for the answer to a question. An empty key lets the Peer choose one.
+	Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error)
+	// Offer tells this client alone of a change. It returns false if there is no session to tell.
+	Offer(subscriptions.Event) bool
+	// Serve serves the methods that are about the session or stream itself.
+	Serve(ctx context.Context, c *Call) (protocol.Result, error)
+}
+
+type (
+	callKey struct{}
+	// ScopeKey is the context key under which a handler's Context finds itself.
+	ScopeKey struct{}
+)
+
+// From returns the innermost Call in ctx, or nil.
+func From(ctx context.Context) *Call {
+	c, _ := ctx.Value(callKey{}).(*Call)
+	return c
+}
+
+// Value lets From find c, and hides the Context of an outer call.
+func (c *Call) Value(key any) any {
+	switch key.(type) {
+	case callKey:
+		return c
+	case ScopeKey:
+		return nil
+	}
+	return c.Context.Value(key)
+}
+
+// Root returns the outermost call.
+func (c *Call) Root() *Call {
+	for c.Parent != nil {
+		c = c.Parent
+	}
+	return c
+}
+
+// ID returns a random id that stays the same in every round.
+func (c *Call) ID() string {
+	c = c.Root()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.id == "" {
+		c.id = rand.Text()
+	}
+	return c.id
+}
+
+// SetID restores the ID from an earlier round.
+func (c *Call) SetID(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.id = id
+}
+
+type progress struct {
+	mu      sync.Mutex
+	started bool
+	last    float64
+}
+
+// Progress notifies a caller who asked for it, unless value is no advance.
+func (c *Call) Progress(value, total float64, message string) {
+	token := c.Peer.Round().ProgressToken
+	if token.IsZero() || !finite(value) {
+		return
+	}
+	if !finite(total) {
+		total = 0
+	}
+	p := &c.Root().progress
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.started && value <= p.last {
+		return
+	}
+	p.started, p.last = true, value
+	c.Peer.Notify(protocol.NotificationProgress, &protocol.ProgressParams{Token: token, Progress: value, Total: total, Message: message})
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

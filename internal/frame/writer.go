@@ -1,0 +1,120 @@
+package frame
+
+import (
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+const (
+	backlogLimit = 64 << 10  // beyond this, writers wait for the reader
+	chunkSize    = 256 << 10 // a long write shows progress this often
+)
+
+// A LineWriter writes whole lines, in order, for many goroutines. Lines that
+// arrive during a write share the next one.
+type LineWriter struct {
+	out    io.Writer
+	failed func(error)
+	writes atomic.Uint64
+
+	mu      sync.Mutex
+	turn    sync.Cond
+	busy    bool
+	backlog []byte
+	err     error
+}
+
+// NewLineWriter returns a LineWriter that calls failed with its first error.
+func NewLineWriter(out io.Writer, failed func(error)) *LineWriter {
+	w := &LineWriter{out: out, failed: failed}
+	w.turn.L = &w.mu
+	return w
+}
+
+// Write writes a line now, unless another is being written. It may use the line's spare capacity.
+func (w *LineWriter) Write(line []byte) error { return w.put(line, false) }
+
+// Queue is Write for a line that others are likely to follow: it leaves the writing to another goroutine.
+func (w *LineWriter) Queue(line []byte) error { return w.put(line, true) }
+
+func (w *LineWriter) put(line []byte, later bool) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.busy && w.err == nil && len(w.backlog)+len(line) > backlogLimit {
+		w.turn.Wait()
+	}
+	if w.err != nil {
+		return w.err
+	}
+	if w.busy || later && len(line) <= backlogLimit {
+		w.backlog = append(append(w.backlog, line...), '\n')
+		if w.busy {
+			return nil
+		}
+	} else {
+		w.write(append(line, '\n'))
+	}
+	if w.busy = len(w.backlog) > 0; w.busy {
+		go w.drain()
+	}
+	return w.err
+}
+
+func (w *LineWriter) drain() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var lines []byte
+	for len(w.backlog) > 0 && w.err == nil {
+		lines, w.backlog = w.backlog, lines[:0]
+		w.write(lines)
+	}
+	w.busy = false
+}
+
+// write lets go of the lock while it writes.
+func (w *LineWriter) write(lines []byte) {
+	w.busy = true
+	w.mu.Unlock()
+	var err error
+	for chunk := range slices.Chunk(lines, chunkSize) {
+		if _, err = w.out.Write(chunk); err != nil {
+			w.Fail(err)
+			break
+		}
+		w.writes.Add(1)
+	}
+	w.mu.Lock()
+	w.turn.Broadcast()
+}
+
+// Fail makes every waiting and later write return err.
+func (w *LineWriter) Fail(err error) {
+	w.mu.Lock()
+	first := w.err == nil
+	if first {
+		w.err = err
+	}
+	w.turn.Broadcast()
+	w.mu.Unlock()
+	if first {
+		w.failed(err)
+	}
+}
+
+// Flush waits until every line is written or the writer has failed.
+func (w *LineWriter) Flush() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for w.busy && w.err == nil {
+		w.turn.Wait()
+	}
+}
+
+// Progress returns how many writes have finished, and whether one is under way.
+func (w *LineWriter) Progress() (writes uint64, busy bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.writes.Load(), w.busy
+}

@@ -1,0 +1,132 @@
+package subscriptions
+
+import (
+	"slices"
+	"sync"
+)
+
+// A Hub fans events out to the subscribers in one process. The zero Hub is ready to use.
+type Hub struct {
+	mu     sync.RWMutex
+	wanted map[Event]map[*Subscriber]struct{}
+}
+
+// Publish offers an event to those who asked for it. It waits for none of them.
+func (h *Hub) Publish(event Event) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	if event.Kind != Missed {
+		h.fanOut(event)
+		return
+	}
+	for event := range h.wanted {
+		h.fanOut(event)
+	}
+}
+
+func (h *Hub) fanOut(event Event) {
+	for subscriber := range h.wanted[event] {
+		subscriber.Offer(event)
+	}
+}
+
+// Subscribe returns a Subscriber to the given events. Close it when done.
+func (h *Hub) Subscribe(events ...Event) *Subscriber {
+	s := &Subscriber{hub: h, queued: make(map[Event]bool, len(events)), ready: make(chan struct{}, 1)}
+	s.Add(events...)
+	return s
+}
+
+// A Subscriber collects the events that it asked for until they are taken.
+// It is safe for concurrent use.
+type Subscriber struct {
+	hub   *Hub
+	ready chan struct{}
+
+	mu     sync.Mutex     // taken after hub.mu
+	queued map[Event]bool // every event asked for, and whether it is in queue; nil once closed
+	queue  []Event
+}
+
+// Ready receives a value when there may be something to take.
+func (s *Subscriber) Ready() <-chan struct{} { return s.ready }
+
+// Take appends the waiting events to dst, oldest first.
+func (s *Subscriber) Take(dst []Event) []Event {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, event := range s.queue {
+		s.queued[event] = false
+	}
+	dst = append(dst, s.queue...)
+	s.queue = s.queue[:0]
+	return dst
+}
+
+// Offer gives an event to this subscriber alone, if it asked for it.
+func (s *Subscriber) Offer(event Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if queued, asked := s.queued[event]; !asked || queued {
+		return
+	}
+	s.queued[event] = true
+	s.queue = append(s.queue, event)
+	select {
+	case s.ready <- struct{}{}:
+	default:
+	}
+}
+
+// Add asks for more events.
+func (s *Subscriber) Add(events ...Event) {
+	defer s.lock()()
+	if s.hub.wanted == nil {
+		s.hub.wanted = map[Event]map[*Subscriber]struct{}{}
+	}
+	for _, event := range events {
+		if _, asked := s.queued[event]; asked || s.queued == nil {
+			continue
+		}
+		s.queued[event] = false
+		if s.hub.wanted[event] == nil {
+			s.hub.wanted[event] = map[*Subscriber]struct{}{}
+		}
+		s.hub.wanted[event][s] = struct{}{}
+	}
+}
+
+// Remove stops asking for an event, and drops it if it is waiting.
+func (s *Subscriber) Remove(event Event) {
+	defer s.lock()()
+	if s.queued[event] {
+		s.queue = slices.DeleteFunc(s.queue, func(e Event) bool { return e == event })
+	}
+	s.forget(event)
+}
+
+// Close stops asking for anything. Later calls of Add do nothing.
+func (s *Subscriber) Close() {
+	defer s.lock()()
+	for event := range s.queued {
+		s.forget(event)
+	}
+	s.queued, s.queue = nil, nil
+}
+
+func (s *Subscriber) forget(event Event) {
+	delete(s.queued, event)
+	delete(s.hub.wanted[event], s)
+	if len(s.hub.wanted[event]) == 0 {
+		delete(s.hub.wanted, event)
+	}
+}
+
+func (s *Subscriber) lock() (unlock func()) {
+	s.hub.mu.Lock()
+	s.mu.Lock()
+	return func() {
+		s.mu.Unlock()
+		s.hub.mu.Unlock()
+	}
+}
