@@ -1,0 +1,140 @@
+package transport
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"regexp"
+	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+const maxBatch = 1000
+
+// parse reads one message. On failure it returns the id to answer, if it can find one.
+func (o *Options) parse(data []byte) (*protocol.Message, protocol.ID, *protocol.Error) {
+	if rawjson.DeeperThan(data, o.Depth) {
+		return nil, salvageID(data, data), invalid("the message is nested deeper than the limit of %d", o.Depth)
+	}
+	m, failure := protocol.ParseMessage(data)
+	switch {
+	case failure == nil:
+		return m, m.ID, nil
+	case m.Result != nil || m.Error != nil: // its id is one of ours, not the client's
+		return nil, protocol.ID{}, failure
+	case m.ID.IsZero():
+		return nil, salvageID(nil, data), failure
+	}
+	return nil, m.ID, failure
+}
+
+var trailingID = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`,\s*"id"\s*:\s*(-?\d+|"[^"\\]*")\s*(,\s*"jsonrpc"\s*:\s*"2.0"\s*)?}\s*$`)
+})
+
+// salvageID looks for a request's id at the two ends of a message that cannot
+// be parsed, so that its sender is not left waiting.
+func salvageID(head, tail []byte) protocol.ID {
+	const reach = 256
+	m, _ := protocol.ParseMessage(head[:min(len(head), reach)])
+	if m.Method == "" && bytes.Contains(head[:min(len(head), reach)], []byte(`"result"`)) {
+		return protocol.ID{}
+	}
+	if found := trailingID().FindSubmatch(tail[max(0, len(tail)-reach):]); m.ID.IsZero() && found != nil {
+		_ = m.ID.UnmarshalJSON(found[1])
+	}
+	return m.ID
+}
+
+func invalid(format string, args ...any) *protocol.Error {
+	return protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: "+format, args...)
+}
+
+// refuse answers a message that never reaches the Conn.
+func refuse(conn Conn, out Stream, id protocol.ID, failure *protocol.Error) {
+	out.Reply(conn.Revision().Encoder().AppendError(nil, id, failure), &Status{Code: http.StatusBadRequest})
+}
+
+// start runs a job, if there is one, without holding up the messages behind it.
+func start(job Job) {
+	switch {
+	case job == nil:
+	case job.Pace() == Ordered:
+		job.Run()
+	default:
+		go job.Run()
+	}
+}
+
+func isBatch(data []byte) bool { return len(data) > 0 && data[0] == '[' }
+
+// acceptBatch starts each message of a batch. It replies to out once, with nothing if no message was a request.
+func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, header http.Header, out Stream) {
+	elements, failure := splitBatch(conn.Revision(), data)
+	if failure != nil {
+		refuse(conn, out, protocol.ID{}, failure)
+		return
+	}
+	replies := &batch{Stream: out, missing: len(elements)}
+	for _, element := range elements {
+		m, id, failure := o.parse(element)
+		if failure == nil && (m.Method == protocol.MethodInitialize || m.Routing.Revision != nil) {
+			failure = invalid("%.80s cannot be part of a batch", m.Method)
+		}
+		if failure != nil {
+			refuse(conn, replies, id, failure)
+			continue
+		}
+		start(conn.Accept(ctx, m, header, replies))
+		if !m.IsRequest() {
+			replies.Reply(nil, nil)
+		}
+	}
+}
+
+func splitBatch(revision protocol.Revision, data []byte) (elements [][]byte, failure *protocol.Error) {
+	if !revision.HasBatches() {
+		return nil, invalid("only a session of revision %s may send a batch", protocol.Revision20250326)
+	}
+	r := rawjson.NewReader(data)
+	for element := range r.Elements() {
+		if elements = append(elements, element); len(elements) > maxBatch {
+			break
+		}
+	}
+	switch err := r.Close(); {
+	case len(elements) > maxBatch:
+		return nil, invalid("the batch is over the limit of %d messages", maxBatch)
+	case err != nil:
+		return nil, protocol.Errorf(protocol.CodeParseError, "Parse error: %.200v", err)
+	case len(elements) == 0:
+		return nil, invalid("the batch is empty")
+	}
+	return elements, nil
+}
+
+// A batch joins several replies into one.
+type batch struct {
+	Stream
+	mu      sync.Mutex
+	missing int
+	replies []byte
+}
+
+func (b *batch) Reply(message []byte, _ *Status) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if message != nil {
+		b.replies = append(append(b.replies, ','), message...)
+	}
+	if b.missing--; b.missing > 0 {
+		return
+	}
+	if b.replies != nil {
+		b.replies[0] = '['
+		b.replies = append(b.replies, ']')
+	}
+	b.Stream.Reply(b.replies, nil)
+}

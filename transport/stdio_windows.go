@@ -1,0 +1,27 @@
+package transport
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/windows"
+)
+
+var errPipeClosing error = windows.ERROR_NO_DATA
+
+func takeStdio() (in, out *os.File, err error) {
+	empty, err := os.Open(os.DevNull)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The files change in place, since loggers may hold the old pointers.
+	in, out = new(*os.Stdin), new(*os.Stdout)
+	*os.Stdin, *os.Stdout = *empty, *os.Stderr
+	return in, out, errors.Join(
+		windows.SetStdHandle(windows.STD_INPUT_HANDLE, windows.Handle(empty.Fd())),
+		windows.SetStdHandle(windows.STD_OUTPUT_HANDLE, windows.Handle(os.Stderr.Fd())),
+	)
+}
+
+// hangUpProbe returns nil: only a write shows that a pipe's reader has closed it.
+func hangUpProbe(*os.File) func() bool { return nil }
