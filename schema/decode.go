@@ -1,0 +1,308 @@
+package schema
+
+import (
+	"encoding/json"
+	"reflect"
+	"strconv"
+	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
+	"github.com/mcpfunc/mcpfunc/schema/internal/report"
+)
+
+// A mode says how much of the plan a decoder enforces.
+type mode uint8
+
+const (
+	strict   mode = iota
+	tolerant      // unknown keys pass
+	bindOnly      // another schema has checked the value; it only has to fit its Go type
+)
+
+// A decoder converts, checks and stores JSON in one pass.
+type decoder struct {
+	report.List
+	cursor    *loose.Cursor
+	mode      mode
+	unwrapped bool // the JSON came out of a string, and none inside it may again
+	scratch   []byte
+}
+
+var decoders = sync.Pool{New: func() any { return new(decoder) }}
+
+// decode returns a new value of n's type, or an *Error.
+func decode(n *node, data []byte, m mode) (reflect.Value, error) {
+	const mostScratch = 4 << 20
+	d := decoders.Get().(*decoder)
+	d.mode = m
+	v := reflect.New(n.typ).Elem()
+	d.read(n, data, v)
+	err := errorOf(&d.List)
+	if d.Reset(); cap(d.scratch) > mostScratch {
+		d.scratch = nil
+	}
+	decoders.Put(d)
+	if err != nil {
+		return reflect.Value{}, err
+	}
+	return v, nil
+}
+
+// read decodes data, and then goes back to the JSON that it was reading.
+func (d *decoder) read(n *node, data []byte, v reflect.Value) {
+	outer := d.cursor
+	d.cursor = loose.Open(data)
+	d.value(n, v)
+	if !d.cursor.Close() && !d.Full() {
+		d.Addf("not valid JSON")
+	}
+	d.cursor = outer
+}
+
+// more reports whether to go on with the open object or array.
+func (d *decoder) more() bool {
+	if d.Full() {
+		d.cursor.Stop()
+	}
+	return d.cursor.More()
+}
+
+// rulesOf returns the rules to enforce at n, or nil.
+func (d *decoder) rulesOf(n *node) *rules {
+	if d.mode == bindOnly {
+		return nil
+	}
+	return n.rules
+}
+
+// value decodes the next value into v, which is zero and settable.
+func (d *decoder) value(n *node, v reflect.Value) {
+	if d.mode == bindOnly && n.kind != kindRaw && n.kind != kindJSON && d.cursor.Peek() == 'n' {
+		d.cursor.Value()
+		return
+	}
+	switch n.kind {
+	case kindPointer:
+		v.Set(reflect.New(n.elem.typ))
+		d.value(n.elem, v.Elem())
+	case kindRef:
+		d.value(n.elem, v)
+	case kindCustom:
+		d.custom(n, v)
+	case kindAny:
+		if value := d.dynamic(); value != nil {
+			v.Set(reflect.ValueOf(value))
+		}
+	case kindStruct, kindMap:
+		d.container(n, v, '{', loose.Object)
+	case kindSlice, kindArray:
+		d.container(n, v, '[', loose.Array)
+	default:
+		d.leaf(n, d.cursor.Value(), v)
+	}
+}
+
+func (d *decoder) custom(n *node, v reflect.Value) {
+	value, outer, before := d.cursor.Value(), d.mode, d.Len()
+	if outer != bindOnly {
+		value = n.shape.Conform(value)
+		if n.rules.check(&d.List, value); d.Len() > before {
+			return
+		}
+	}
+	d.mode = bindOnly
+	d.read(n.elem, value, v)
+	d.mode = outer
+}
+
+func (d *decoder) container(n *node, v reflect.Value, bracket byte, want loose.Types) {
+	if d.cursor.Peek() != bracket {
+		value := d.cursor.Value()
+		if inner, ok := loose.Convert(value, want); ok && !d.unwrapped {
+			d.unwrapped = true
+			d.read(n, inner, v)
+			d.unwrapped = false
+		} else {
+			d.Expected(n.expectation(), value)
+		}
+		return
+	}
+	start, before := d.cursor.Offset(), d.Len()
+	d.cursor.Enter()
+	switch n.kind {
+	case kindStruct:
+		d.fields(n.object, v)
+	case kindMap:
+		d.entries(n, v)
+	default:
+		d.elements(n, v)
+	}
+	if r := d.rulesOf(n); r != nil && r.enum != nil && d.Len() == before {
+		r.checkEnum(&d.List, fingerprint(n, v, d.cursor.Since(start)))
+	}
+}
+
+func (d *decoder) fields(o *object, v reflect.Value) {
+	var few [64]bool
+	given := few[:]
+	if len(o.fields) > len(few) {
+		given = make([]bool, len(o.fields))
+	}
+	for next := 0; d.more(); {
+		key := d.cursor.Value()
+		i, ok := o.find(key, next)
+		if !ok {
+			if d.cursor.Value(); d.mode == strict {
+				d.EnterKey(key)
+				d.Unknown(o.names)
+				d.Leave()
+			}
+			continue
+		}
+		f := &o.fields[i]
+		if next = i + 1; !f.required && d.cursor.Peek() == 'n' {
+			d.cursor.Value()
+			continue
+		}
+		given[i] = true
+		d.Enter(f.name)
+		d.value(f.node, f.reach(v))
+		d.Leave()
+	}
+	if d.mode == bindOnly {
+		return
+	}
+	for i := range o.fields {
+		switch f := &o.fields[i]; {
+		case given[i]:
+		case f.required:
+			d.Missing(f.name, f.node.expectation())
+		case f.preset.IsValid():
+			f.reach(v).Set(f.preset)
+		case f.fallback != nil:
+			d.read(f.node, f.fallback, f.reach(v))
+		}
+	}
+}
+
+// find returns the field for a JSON key. Keys mostly come in order, so it tries likely first.
+func (o *object) find(key []byte, likely int) (int, bool) {
+	if likely < len(o.fields) {
+		if want := o.fields[likely].key; string(want[:len(want)-1]) == string(key) {
+			return likely, true
+		}
+	}
+	i, ok := o.byName[string(rawjson.Unquote(key))]
+	return i, ok
+}
+
+// reach returns the field in v, making the embedded structs on the way.
+func (f *field) reach(v reflect.Value) reflect.Value {
+	for _, i := range f.index {
+		if v.Kind() == reflect.Pointer {
+			if v.IsNil() {
+				v.Set(reflect.New(v.Type().Elem()))
+			}
+			v = v.Elem()
+		}
+		v = v.Field(i)
+	}
+	return v
+}
+
+func (d *decoder) entries(n *node, v reflect.Value) {
+	v.Set(reflect.MakeMap(n.typ))
+	key, value := reflect.New(n.key.typ).Elem(), reflect.New(n.elem.typ).Elem()
+	for d.more() {
+		quoted := d.cursor.Value()
+		key.SetZero()
+		value.SetZero()
+		d.EnterKey(quoted)
+		d.leaf(n.key, quoted, key)
+		d.value(n.elem, value)
+		d.Leave()
+		v.SetMapIndex(key, value)
+	}
+}
+
+func (d *decoder) elements(n *node, v reflect.Value) {
+	r, count := d.rulesOf(n), 0
+	if n.kind == kindArray {
+		r = n.rules // its length is not a matter of opinion
+	}
+	var seen distinct
+	if r != nil && r.unique && d.mode != bindOnly {
+		seen = distinct{}
+	}
+	for ; d.more(); count++ {
+		if r != nil && uint64(count) >= r.items.most {
+			d.cursor.Value()
+			continue
+		}
+		if n.kind == kindSlice {
+			if count == v.Cap() {
+				v.Grow(max(count, 4))
+			}
+			v.SetLen(count + 1)
+		}
+		start, before := d.cursor.Offset(), d.Len()
+		d.EnterIndex(count)
+		d.value(n.elem, v.Index(count))
+		if seen != nil && d.Len() == before {
+			seen.check(&d.List, count, fingerprint(n.elem, v.Index(count), d.cursor.Since(start)))
+		}
+		d.Leave()
+	}
+	if count == 0 && n.kind == kindSlice {
+		v.Set(reflect.MakeSlice(n.typ, 0, 0))
+	}
+	if r != nil {
+		r.items.check(&d.List, count, "item")
+	}
+}
+
+// fingerprint returns JSON by which to compare a decoded value: as converted
+// if that can be written again, and otherwise as it was sent.
+func fingerprint(n *node, v reflect.Value, sent []byte) []byte {
+	if n.opaque {
+		return sent
+	}
+	e := encoder{unchecked: true}
+	e.value(n, v)
+	return e.out
+}
+
+// dynamic decodes the next value as encoding/json fills an any, except that an
+// integer beyond the precision of a float64 is a json.Number.
+func (d *decoder) dynamic() any {
+	switch d.cursor.Peek() {
+	case '{':
+		object := map[string]any{}
+		for d.cursor.Enter(); d.more(); {
+			key := d.text(d.cursor.Value())
+			object[key] = d.dynamic()
+		}
+		return object
+	case '[':
+		array := []any{}
+		for d.cursor.Enter(); d.more(); {
+			array = append(array, d.dynamic())
+		}
+		return array
+	}
+	switch value := d.cursor.Value(); value[0] {
+	case '"':
+		return d.text(value)
+	case 'n':
+		return nil
+	case 't', 'f':
+		return value[0] == 't'
+	default:
+		number, err := strconv.ParseFloat(string(value), 64)
+		if err != nil || loose.IsDigits(value) && max(number, -number) > mostSafeInteger {
+			return json.Number(value)
+		}
+		return number
+	}
+}

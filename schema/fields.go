@@ -1,0 +1,218 @@
+package schema
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+)
+
+// An object is the plan for the fields of a struct.
+type object struct {
+	fields []field
+	names  []string
+	byName map[string]int
+}
+
+type field struct {
+	name   string
+	goName string
+	key    []byte // `"name":`
+	index  []int
+	node   *node
+
+	required            bool
+	omitEmpty, omitZero bool
+
+	fallback []byte        // the default as JSON, or nil
+	preset   reflect.Value // the default, if values may share it
+}
+
+func (o *object) add(f field) {
+	if o.byName == nil {
+		o.byName = map[string]int{}
+	}
+	f.key = append(rawjson.Quote(make([]byte, 0, len(f.name)+len(`"":`)), f.name), ':')
+	o.byName[f.name] = len(o.fields)
+	o.fields, o.names = append(o.fields, f), append(o.names, f.name)
+}
+
+func (p *planner) buildStruct(n *node) error {
+	if p.dir == reading && isSealed(n.typ) {
+		return sealedError(n.typ)
+	}
+	members := visibleMembers(n.typ)
+	n.object = &object{fields: make([]field, 0, len(members)), names: make([]string, 0, len(members))}
+	for _, m := range members {
+		f, err := p.planField(m)
+		if err != nil {
+			return inField(m.Name, err)
+		}
+		n.object.add(f)
+		n.inherit(f.node)
+	}
+	return nil
+}
+
+// isSealed reports whether a struct has state, and all of it is unexported.
+func isSealed(t reflect.Type) bool {
+	for f := range t.Fields() {
+		if f.IsExported() && !f.Anonymous {
+			return false
+		}
+	}
+	return t.Size() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+		return f.IsExported() && (!f.Anonymous || embeddedStruct(f) == nil || !IsObject(f.Type))
+	})
+}
+
+func sealedError(t reflect.Type) error {
+	return fmt.Errorf("%v has no exported fields, so no caller can fill it; if it is a dependency, take a server.Dep[*%[1]v]", t)
+}
+
+func (p *planner) planField(m member) (f field, err error) {
+	switch {
+	case !m.IsExported():
+		return f, errors.New("an embedded type with a json name must be exported")
+	case m.behindHiddenPointer && p.dir == reading:
+		return f, errors.New("it is promoted through a pointer to an unexported type, which cannot be set; embed the struct by value")
+	}
+	f = field{name: m.jsonName, goName: m.Name, index: m.Index}
+	if f.node, err = p.plan(m.Type); err != nil {
+		return f, err
+	}
+	for option := range strings.SplitSeq(m.options, ",") {
+		switch option {
+		case "":
+		case "omitempty":
+			f.omitEmpty = true
+		case "omitzero":
+			f.omitZero = true
+		case "string":
+			f.node, err = withStringOption(f.node)
+		default:
+			err = fmt.Errorf("unknown json option %q; the options are omitempty, omitzero and string", option)
+		}
+		if err != nil {
+			return f, err
+		}
+	}
+	f.required = !f.omitEmpty && !f.omitZero && !m.behindPointer && m.Type.Kind() != reflect.Pointer
+	return f, p.applyTags(&f, m.Tag)
+}
+
+// withStringOption applies ",string", which only affects a scalar or a pointer to one.
+func withStringOption(n *node) (*node, error) {
+	switch {
+	case n.kind.isPlainScalar():
+		return quoted(n)
+	case n.kind == kindPointer && n.elem.kind.isPlainScalar():
+		elem, err := quoted(n.elem)
+		return new(*n).holding(elem), err
+	}
+	return n, nil
+}
+
+// A member is a field of a struct, or of a struct that it embeds.
+type member struct {
+	reflect.StructField // Index starts at the outer struct
+
+	jsonName, options string
+	tagged            bool
+
+	behindPointer, behindHiddenPointer bool
+}
+
+// visibleMembers lists the members that encoding/json sees, in its order.
+func visibleMembers(t reflect.Type) []member {
+	var visible []member
+	taken, seen := map[string]bool{}, map[reflect.Type]bool{}
+	for level := []member{{StructField: reflect.StructField{Type: t}}}; len(level) > 0; {
+		var found []member
+		found, level = expand(level, seen)
+		// A name belongs to the shallowest level that has it, and there to one clear winner.
+		for i, m := range found {
+			if !taken[m.jsonName] && !contested(found, i) {
+				visible = append(visible, m)
+			}
+		}
+		if len(level) > 0 {
+			for _, m := range found {
+				taken[m.jsonName] = true
+			}
+		}
+	}
+	slices.SortFunc(visible, func(a, b member) int { return slices.Compare(a.Index, b.Index) })
+	return visible
+}
+
+func contested(level []member, i int) bool {
+	for j := range level {
+		if j != i && level[j].jsonName == level[i].jsonName && (level[j].tagged || !level[i].tagged) {
+			return true
+		}
+	}
+	return false
+}
+
+// expand lists the members of one level of structs, and the structs of the next.
+func expand(level []member, seen map[reflect.Type]bool) (found, next []member) {
+	level = slices.DeleteFunc(level, func(outer member) bool { return seen[outer.Type] })
+	for _, outer := range level {
+		again := seen[outer.Type] // embedded twice on this level, so its members cancel out
+		seen[outer.Type] = true
+		found = slices.Grow(found, outer.Type.NumField())
+		for i := range outer.Type.NumField() {
+			m, ok := memberOf(outer, i)
+			switch inner := embeddedStruct(m.StructField); {
+			case !ok:
+			case inner == nil || m.tagged:
+				found = append(found, m)
+			case !again:
+				if m.Type != inner {
+					m.behindPointer, m.behindHiddenPointer = true, m.behindHiddenPointer || !m.IsExported()
+				}
+				m.Type = inner
+				next = append(next, m)
+			}
+		}
+	}
+	return found, next
+}
+
+// memberOf returns field i of outer, and whether JSON may see it.
+func memberOf(outer member, i int) (member, bool) {
+	m := outer
+	m.StructField = outer.Type.Field(i)
+	m.Index = append(slices.Clip(outer.Index), i)
+	tag := m.Tag.Get("json")
+	name, options, _ := strings.Cut(tag, ",")
+	if strings.ContainsFunc(name, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("!#$%&()*+-./:;<=>?@[]^_{|}~ ", r)
+	}) {
+		name = ""
+	}
+	m.jsonName, m.options, m.tagged = cmp.Or(name, m.Name), options, name != ""
+	hidden := tag == "-" || m.Tag.Get("jsonschema") == "-"
+	return m, !hidden && (m.IsExported() || embeddedStruct(m.StructField) != nil)
+}
+
+// embeddedStruct returns the struct that f embeds, by value or by pointer, or nil.
+func embeddedStruct(f reflect.StructField) reflect.Type {
+	if f.Anonymous && indirect(f.Type).Kind() == reflect.Struct {
+		return indirect(f.Type)
+	}
+	return nil
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}

@@ -1,0 +1,248 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
+)
+
+// A node is the plan for one Go type in one place. The published schema, the
+// decoder and the encoder all follow it. A finished node never changes.
+type node struct {
+	kind   kind
+	typ    reflect.Type
+	elem   *node        // what a pointer, slice, array, map, quoted, ref or custom node holds
+	key    *node        // of a map
+	object *object      // of a struct
+	rules  *rules       // enforces keywords; nil if they constrain nothing
+	shape  *loose.Shape // converts input for a custom node
+
+	recursive bool // it is or holds a ref
+	opaque    bool // it is or holds a type that marshals itself
+
+	labels []string // of the enum values, for forms
+	// keywords leaves out the schemas of elem, key and object, except in a
+	// custom node, where it is the whole schema. Its values are json.RawMessage.
+	keywords jsonschema.Schema
+}
+
+// holding sets what n holds, and returns n.
+func (n *node) holding(elem *node) *node {
+	n.elem = elem
+	n.inherit(elem)
+	return n
+}
+
+func (n *node) inherit(part *node) {
+	n.recursive = n.recursive || part.recursive
+	n.opaque = n.opaque || part.opaque
+}
+
+// pointee returns the node behind any pointers.
+func (n *node) pointee() *node {
+	for n.kind == kindPointer {
+		n = n.elem
+	}
+	return n
+}
+
+// resolved returns the node behind any pointers and refs.
+func (n *node) resolved() *node {
+	for n.kind == kindPointer || n.kind == kindRef {
+		n = n.elem
+	}
+	return n
+}
+
+// compile makes the rules match the keywords.
+func (n *node) compile() (err error) {
+	if n.kind == kindCustom || constrains(&n.keywords) {
+		n.rules, err = compileRules(&n.keywords)
+	}
+	if n.kind == kindCustom && err == nil {
+		n.shape = n.rules.shape()
+	}
+	return err
+}
+
+var readingPlans, writingPlans sync.Map // reflect.Type to *node
+
+// planOf returns the cached plan of t. Plans hold no comments, so they serve every Source.
+func planOf(t reflect.Type, dir direction) (n *node, err error) {
+	plans := &readingPlans
+	if dir == writing {
+		plans = &writingPlans
+	}
+	if cached, ok := plans.Load(t); ok {
+		return cached.(*node), nil
+	}
+	p := planner{dir: dir, named: map[reflect.Type]*namedPlan{}}
+	if n, err = p.plan(t); err != nil {
+		return nil, err
+	}
+	plans.Store(t, n)
+	return n, nil
+}
+
+// A planner builds the plan of one type.
+type planner struct {
+	dir   direction
+	named map[reflect.Type]*namedPlan
+}
+
+type namedPlan struct {
+	node       *node
+	done, ring bool // ring: it was reached again before it was done
+}
+
+// plan returns a node that may be shared: copy it before changing it.
+func (p *planner) plan(t reflect.Type) (*node, error) {
+	entry := p.named[t]
+	if entry == nil {
+		entry = &namedPlan{node: new(node)}
+		if t.Name() != "" {
+			p.named[t] = entry
+		}
+		if err := p.build(entry.node, t); err != nil {
+			return nil, err
+		}
+		entry.done = true
+	}
+	if entry.ring = entry.ring || !entry.done; entry.ring {
+		return &node{kind: kindRef, typ: t, elem: entry.node, recursive: true}, nil
+	}
+	return entry.node, nil
+}
+
+func (p *planner) build(n *node, t reflect.Type) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a method of %v panicked on the zero value: %v", t, cause)
+		}
+	}()
+	n.start(t, kindOf(t, p.dir))
+	switch n.kind {
+	case kindUnsupported:
+		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
+	case kindAny:
+		if p.dir == reading && t.NumMethod() > 0 {
+			return fmt.Errorf("JSON cannot fill the interface %v; use a concrete type, or server.Dep[%[1]v] if it is a dependency", t)
+		}
+	case kindStruct:
+		err = p.buildStruct(n)
+	case kindPointer, kindSlice, kindArray, kindMap:
+		err = p.buildContainer(n)
+	}
+	if err != nil {
+		return err
+	}
+	if err := n.readEnum(); err != nil {
+		return err
+	}
+	if err := p.readHooks(n); err != nil {
+		return err
+	}
+	return n.compile()
+}
+
+// start gives n what its kind alone implies.
+func (n *node) start(t reflect.Type, k kind) {
+	n.typ, n.kind, n.keywords.Type = t, k, k.jsonType()
+	switch k {
+	case kindTime:
+		n.keywords.Format = "date-time"
+	case kindURL:
+		n.keywords.Format = "uri"
+	case kindBytes:
+		n.keywords.ContentEncoding = "base64"
+	case kindArray:
+		n.keywords.MinItems, n.keywords.MaxItems = new(uint64(t.Len())), new(uint64(t.Len()))
+	case kindText, kindJSON:
+		n.opaque = true
+	}
+}
+
+func (p *planner) buildContainer(n *node) error {
+	if n.kind == kindPointer && n.typ.Name() != "" {
+		return fmt.Errorf("%v is a named pointer type; use a plain pointer", n.typ)
+	}
+	elem, err := p.plan(n.typ.Elem())
+	if err != nil {
+		return err
+	}
+	if n.holding(elem).kind != kindMap {
+		return nil
+	}
+	if n.key, err = p.planKey(n.typ.Key()); err != nil {
+		return err
+	}
+	n.inherit(n.key)
+	return nil
+}
+
+// planKey plans a map key, which is always a JSON string.
+func (p *planner) planKey(t reflect.Type) (*node, error) {
+	k := underlyingKind(t)
+	if hasTextMethod(t, p.dir) && (k != kindString || p.dir == reading) {
+		k = kindText
+	}
+	if k != kindString && k != kindText && k != kindInt && k != kindUint {
+		return nil, fmt.Errorf("JSON cannot use %v as a map key; use a string, an integer or a type with text methods", t)
+	}
+	n := new(node)
+	n.start(t, k)
+	if err := errors.Join(n.readEnum(), n.compile()); err != nil {
+		return nil, err
+	}
+	if k == kindInt || k == kindUint {
+		return quoted(n)
+	}
+	return n, nil
+}
+
+// quoted returns the plan for a plain scalar that travels inside a string.
+func quoted(scalar *node) (*node, error) {
+	n := &node{labels: scalar.labels}
+	n.start(scalar.typ, kindQuoted)
+	for _, value := range scalar.keywords.Enum {
+		n.keywords.Enum = append(n.keywords.Enum, quotedLiteral(string(literal(value))))
+	}
+	switch {
+	case n.keywords.Enum != nil:
+	case scalar.kind == kindBool:
+		n.keywords.Enum = []any{quotedLiteral("true"), quotedLiteral("false")}
+	case scalar.kind == kindInt:
+		n.keywords.Pattern = `^(0|-?[1-9][0-9]*)$`
+	case scalar.kind == kindUint:
+		n.keywords.Pattern = `^(0|[1-9][0-9]*)$`
+	case scalar.kind == kindString:
+		n.keywords.Pattern = `^".*"$`
+	default:
+		n.keywords.Pattern = `^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?$`
+	}
+	return n.holding(scalar), n.compile()
+}
+
+// A fieldError is a registration error at a path of Go field names.
+type fieldError struct {
+	path []string
+	err  error
+}
+
+func (e *fieldError) Error() string {
+	return fmt.Sprintf("field %s: %v", strings.Join(e.path, "."), e.err)
+}
+
+// inField places err under the field called name.
+func inField(name string, err error) error {
+	if inner, ok := errors.AsType[*fieldError](err); ok {
+		return &fieldError{append([]string{name}, inner.path...), inner.err}
+	}
+	return &fieldError{[]string{name}, err}
+}

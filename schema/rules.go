@@ -1,0 +1,251 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
+	"github.com/mcpfunc/mcpfunc/schema/internal/report"
+)
+
+// rules are the keywords of a schema, compiled.
+type rules struct {
+	types    loose.Types
+	enum     map[string]bool // by identity
+	texts    map[string]bool // the strings of enum
+	choices  []string
+	fallback []byte
+
+	bounds   []bound
+	multiple *big.Rat
+	step     json.Number // multiple, as written
+
+	length, items, members span
+	pattern                *regexp.Regexp
+	format                 *format
+	unique                 bool
+
+	*nestedRules // only for a whole schema, as a custom node has
+}
+
+type bound struct {
+	limit  loose.Number
+	side   int // 1 for a lower bound, -1 for an upper
+	closed bool
+	phrase string
+}
+
+type span struct{ least, most uint64 }
+
+func spanOf(least, most *uint64) span {
+	s := span{most: math.MaxUint64}
+	if least != nil {
+		s.least = *least
+	}
+	if most != nil {
+		s.most = *most
+	}
+	return s
+}
+
+func (s span) isOpen() bool { return s == span{most: math.MaxUint64} }
+
+func (s span) check(l *report.List, count int, unit string) {
+	switch n := uint64(count); {
+	case s.least <= n && n <= s.most:
+	case s.least == s.most:
+		l.Addf("expected exactly %s, got %d", counted(s.least, unit), n)
+	case n < s.least:
+		l.Addf("expected at least %s, got %d", counted(s.least, unit), n)
+	default:
+		l.Addf("expected at most %s, got %d", counted(s.most, unit), n)
+	}
+}
+
+func counted(n uint64, unit string) string {
+	if n == 1 {
+		return "1 " + unit
+	}
+	return fmt.Sprintf("%d %ss", n, unit)
+}
+
+// constrains reports whether the keywords of a derived node ask more than its kind does.
+func constrains(s *jsonschema.Schema) bool {
+	return s.Enum != nil || s.Pattern != "" || s.Format != "" || s.UniqueItems ||
+		s.Minimum != "" || s.Maximum != "" || s.ExclusiveMinimum != "" || s.ExclusiveMaximum != "" || s.MultipleOf != "" ||
+		s.MinLength != nil || s.MaxLength != nil || s.MinItems != nil || s.MaxItems != nil
+}
+
+func compileRules(s *jsonschema.Schema) (r *rules, err error) {
+	switch s {
+	case nil:
+		return nil, nil
+	case jsonschema.FalseSchema:
+		return &rules{}, nil
+	}
+	r = &rules{
+		types:    loose.Named(s.Type),
+		fallback: literal(s.Default),
+		length:   spanOf(s.MinLength, s.MaxLength),
+		items:    spanOf(s.MinItems, s.MaxItems),
+		members:  spanOf(s.MinProperties, s.MaxProperties),
+		format:   formatNamed(s.Format),
+		unique:   s.UniqueItems,
+	}
+	if r.types == 0 {
+		return nil, fmt.Errorf("JSON Schema has no type %q", s.Type)
+	}
+	r.compileEnum(s)
+	if err := r.compileNumbers(s); err != nil {
+		return nil, err
+	}
+	if s.Pattern != "" {
+		if r.pattern, err = compilePattern(s.Pattern); err != nil {
+			return nil, fmt.Errorf("pattern: %w; use the syntax of package regexp", err)
+		}
+	}
+	for _, s := range [...]span{r.length, r.items, r.members} {
+		if s.least > s.most {
+			return nil, fmt.Errorf("the least size, %d, is above the greatest, %d", s.least, s.most)
+		}
+	}
+	r.nestedRules, err = compileNested(s)
+	return r, err
+}
+
+func (r *rules) compileEnum(s *jsonschema.Schema) {
+	values := s.Enum
+	if s.Const != nil {
+		values = []any{s.Const}
+	}
+	if values == nil {
+		return
+	}
+	r.enum, r.texts = map[string]bool{}, map[string]bool{}
+	for _, value := range values {
+		raw := literal(value)
+		r.enum[identity(raw)], r.choices = true, append(r.choices, string(raw))
+		if text, ok := rawjson.Text(raw); ok {
+			r.texts[text] = true
+		}
+	}
+}
+
+func (r *rules) compileNumbers(s *jsonschema.Schema) error {
+	for _, b := range [...]struct {
+		text json.Number
+		bound
+	}{
+		{s.Minimum, bound{side: 1, closed: true, phrase: "at least "}},
+		{s.ExclusiveMinimum, bound{side: 1, phrase: "more than "}},
+		{s.Maximum, bound{side: -1, closed: true, phrase: "at most "}},
+		{s.ExclusiveMaximum, bound{side: -1, phrase: "less than "}},
+	} {
+		if b.text == "" {
+			continue
+		}
+		if !isNumber(string(b.text)) {
+			return fmt.Errorf("the bound %q is not a JSON number", b.text)
+		}
+		b.limit, b.phrase = loose.ParseNumber([]byte(b.text)), b.phrase+string(b.text)
+		for _, lower := range r.bounds {
+			if order := lower.limit.Compare(b.limit); lower.side > b.side && (order > 0 || order == 0 && (!lower.closed || !b.closed)) {
+				return fmt.Errorf("no number is both %s and %s", lower.phrase, b.phrase)
+			}
+		}
+		r.bounds = append(r.bounds, b.bound)
+	}
+	if r.step = s.MultipleOf; r.step != "" {
+		if r.multiple, _ = new(big.Rat).SetString(string(r.step)); !isNumber(string(r.step)) || r.multiple == nil || r.multiple.Sign() <= 0 {
+			return fmt.Errorf("multipleOf must be a number above zero, not %s", r.step)
+		}
+	}
+	return nil
+}
+
+var patterns sync.Map // string to *regexp.Regexp
+
+func compilePattern(pattern string) (*regexp.Regexp, error) {
+	if cached, ok := patterns.Load(pattern); ok {
+		return cached.(*regexp.Regexp), nil
+	}
+	compiled, err := regexp.Compile(pattern)
+	if err == nil {
+		patterns.Store(pattern, compiled)
+	}
+	return compiled, err
+}
+
+// expectation describes a valid value in a few words.
+func (r *rules) expectation() string {
+	switch {
+	case len(r.choices) == 1:
+		return r.choices[0]
+	case r.choices != nil:
+		return "one of " + report.Choices(r.choices)
+	case r.format != nil:
+		return r.format.phrase
+	}
+	return r.types.String()
+}
+
+// checkText checks the text of a string.
+func (r *rules) checkText(l *report.List, text string) {
+	if r.enum != nil && !r.texts[text] || r.format != nil && !r.format.accepts(text) {
+		l.Addf("expected %s, got %s", r.expectation(), report.Quote(text))
+	}
+	if !r.length.isOpen() {
+		r.length.check(l, utf8.RuneCountInString(text), "character")
+	}
+	if r.pattern != nil && !r.pattern.MatchString(text) {
+		l.Addf("expected a match for the pattern %s, got %s", r.pattern, report.Quote(text))
+	}
+}
+
+// checkEnum checks that a JSON value is one of the choices, if there are any.
+func (r *rules) checkEnum(l *report.List, value []byte) {
+	if r.enum != nil && (value[0] == '"' || !r.enum[string(value)]) && !r.enum[identity(value)] {
+		l.Expected(r.expectation(), value)
+	}
+}
+
+// checkNumber checks a JSON number, exactly.
+func (r *rules) checkNumber(l *report.List, value []byte) {
+	r.checkEnum(l, value)
+	number := loose.ParseNumber(value)
+	for _, b := range r.bounds {
+		if order := number.Compare(b.limit); order != b.side && (order != 0 || !b.closed) {
+			l.Expected(b.phrase, value)
+		}
+	}
+	if r.multiple == nil {
+		return
+	}
+	if number.IsModest() {
+		if exact, ok := new(big.Rat).SetString(string(value)); ok && exact.Quo(exact, r.multiple).IsInt() {
+			return
+		}
+	}
+	l.Expected("a multiple of "+string(r.step), value)
+}
+
+// A distinct finds the repeats among the elements of an array.
+type distinct map[string]int
+
+// check reports element i, which is the current position, if an earlier one was equal.
+func (seen distinct) check(l *report.List, i int, element []byte) {
+	key := identity(element)
+	if first, ok := seen[key]; ok {
+		l.Addf("repeats item %d; the items must all differ", first)
+		return
+	}
+	seen[key] = i
+}

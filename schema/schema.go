@@ -1,0 +1,86 @@
+package schema
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/schema/internal/report"
+)
+
+// Source holds parsed Go files, whose doc comments become descriptions.
+type Source = source.Index
+
+// Options adjusts a schema. The zero value is ready to use.
+type Options struct {
+	// Source supplies the comments of named types and their fields. It may be nil.
+	Source *Source
+	// Doc documents the type if it is, or holds, an anonymous struct.
+	Doc *source.Doc
+	// AllowUnknown lets input carry keys that match no field. They are ignored.
+	AllowUnknown bool
+	// Document replaces the derived schema. It alone is published and
+	// enforced; the Go type only has to be able to hold the value.
+	Document Document
+}
+
+// A Document is a hand-written schema. Package handwritten compiles them.
+// Its methods must be safe for concurrent use.
+type Document interface {
+	// JSON returns the schema as compact JSON.
+	JSON() []byte
+	// Conform converts the values of its input to their declared types where
+	// that loses nothing, adds defaults, and validates the result.
+	Conform([]byte) ([]byte, error)
+	// Validate checks a value as it is.
+	Validate([]byte) error
+}
+
+// requireObject checks that a Document describes an object, as every revision of MCP accepts.
+func requireObject(d Document) error {
+	if textAt(d.JSON(), "type") != "object" {
+		return errors.New(`a hand-written schema needs "type":"object" at its root`)
+	}
+	return nil
+}
+
+// IsObject reports whether t is a struct, or a pointer to one, that JSON
+// treats as an object: not time.Time, url.URL or a type that marshals itself.
+func IsObject(t reflect.Type) bool {
+	t = indirect(t)
+	return kindOf(t, reading) == kindStruct && kindOf(t, writing) == kindStruct
+}
+
+// An Error says what is wrong with input, in words meant for whoever sent it.
+type Error struct {
+	// Problems holds up to 20 problems, and then one that says there are more.
+	Problems []Problem
+}
+
+// A Problem is one bad value.
+type Problem struct {
+	// Path locates the value, as in "lines[2].sku". It is empty for the whole input.
+	Path string
+	// Message says what was expected.
+	Message string
+}
+
+// Error lists the problems, one a line.
+func (e *Error) Error() string {
+	lines := make([]string, len(e.Problems))
+	for i, p := range e.Problems {
+		if lines[i] = p.Message; p.Path != "" {
+			lines[i] = p.Path + ": " + p.Message
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// errorOf returns the problems as an *Error, or nil if there are none.
+func errorOf(l *report.List) error {
+	if l.Len() == 0 {
+		return nil
+	}
+	return &Error{report.Problems[Problem](l)}
+}
