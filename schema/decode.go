@@ -236,7 +236,7 @@ func (d *decoder) elements(n *node, v reflect.Value) {
 		seen = distinct{}
 	}
 	for ; d.more(); count++ {
-		if r != nil && uint64(count) >= r.items.most {
+		if r != nil && count >= r.items.most {
 			d.cursor.Value()
 			continue
 		}

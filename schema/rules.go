@@ -43,38 +43,32 @@ type bound struct {
 	phrase string
 }
 
-type span struct{ least, most uint64 }
+// A span bounds a length.
+type span struct{ least, most int }
 
 func spanOf(least, most *uint64) span {
-	s := span{most: math.MaxUint64}
+	s := span{most: math.MaxInt}
 	if least != nil {
-		s.least = *least
+		s.least = int(min(*least, math.MaxInt))
 	}
 	if most != nil {
-		s.most = *most
+		s.most = int(min(*most, math.MaxInt))
 	}
 	return s
 }
 
-func (s span) isOpen() bool { return s == span{most: math.MaxUint64} }
+func (s span) isOpen() bool { return s == span{most: math.MaxInt} }
 
 func (s span) check(l *report.List, count int, unit string) {
-	switch n := uint64(count); {
-	case s.least <= n && n <= s.most:
+	switch {
+	case s.least <= count && count <= s.most:
 	case s.least == s.most:
-		l.Addf("expected exactly %s, got %d", counted(s.least, unit), n)
-	case n < s.least:
-		l.Addf("expected at least %s, got %d", counted(s.least, unit), n)
+		l.Size("exactly", s.least, unit, count)
+	case count < s.least:
+		l.Size("at least", s.least, unit, count)
 	default:
-		l.Addf("expected at most %s, got %d", counted(s.most, unit), n)
+		l.Size("at most", s.most, unit, count)
 	}
-}
-
-func counted(n uint64, unit string) string {
-	if n == 1 {
-		return "1 " + unit
-	}
-	return fmt.Sprintf("%d %ss", n, unit)
 }
 
 // constrains reports whether the keywords of a derived node ask more than its kind does.
@@ -244,7 +238,7 @@ type distinct map[string]int
 func (seen distinct) check(l *report.List, i int, element []byte) {
 	key := identity(element)
 	if first, ok := seen[key]; ok {
-		l.Addf("repeats item %d; the items must all differ", first)
+		l.Repeats(first)
 		return
 	}
 	seen[key] = i

@@ -95,6 +95,17 @@ func (l *List) Unknown(names []string) {
 	l.Addf("unknown key; the valid keys are %s", Choices(names))
 }
 
+// Repeats records that the current element equals an earlier one.
+func (l *List) Repeats(first int) { l.Addf("repeats item %d; the items must all differ", first) }
+
+// Size records a wrong length, as in "expected at least 1 item, got 0".
+func (l *List) Size(relation string, want int, unit string, got int) {
+	if want != 1 {
+		unit += "s"
+	}
+	l.Addf("expected %s %d %s, got %d", relation, want, unit, got)
+}
+
 // Problems returns the problems as the caller's own type.
 func Problems[P ~struct{ Path, Message string }](l *List) []P {
 	problems := make([]P, len(l.problems))

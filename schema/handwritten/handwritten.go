@@ -1,0 +1,115 @@
+// Package handwritten compiles hand-written JSON Schemas, for what Go types
+// and tags cannot say: conditions, unions, or a schema that arrives at run time.
+//
+// It is a package of its own because its validator,
+// santhosh-tekuri/jsonschema, adds milliseconds to the start of any program
+// that links it.
+package handwritten
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/mcpfunc/mcpfunc/schema"
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
+	"github.com/mcpfunc/mcpfunc/schema/internal/report"
+)
+
+// Compile compiles a schema in JSON Schema 2020-12, or in the draft that its
+// $schema names. The schema is published compacted, but otherwise as given.
+// A $ref must point inside it: nothing is read from a file or the network.
+func Compile(text string) (schema.Document, error) {
+	compact, err := jsontext.AppendFormat(nil, text, jsontext.PreserveRawStrings(true))
+	if err != nil {
+		return nil, fmt.Errorf("the schema is not valid JSON: %w", err)
+	}
+	compiled, err := compile(compact)
+	if err != nil {
+		return nil, fmt.Errorf("the schema is not valid: %w", err)
+	}
+	schemas := map[string]*jsonschema.Schema{}
+	index(schemas, compiled)
+	return &document{json: compact, compiled: compiled, shape: shapes{}.of(compiled), schemas: schemas}, nil
+}
+
+// MustCompile is like [Compile], but panics on an error.
+func MustCompile(text string) schema.Document {
+	d, err := Compile(text)
+	if err != nil {
+		panic("handwritten: " + err.Error())
+	}
+	return d
+}
+
+func compile(text []byte) (*jsonschema.Schema, error) {
+	const location = "schema:///document.json"
+	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.DefaultDraft(jsonschema.Draft2020)
+	compiler.UseLoader(noLoader{})
+	if err := compiler.AddResource(location, parsed); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(location)
+}
+
+type noLoader struct{}
+
+func (noLoader) Load(string) (any, error) {
+	return nil, errors.New("other documents are never fetched; copy the definition into $defs")
+}
+
+type document struct {
+	json     []byte
+	compiled *jsonschema.Schema
+	shape    *loose.Shape
+	schemas  map[string]*jsonschema.Schema // by location
+}
+
+func (d *document) JSON() []byte { return d.json }
+
+func (d *document) Conform(value []byte) ([]byte, error) {
+	if !isJSON(value) {
+		return nil, notJSON()
+	}
+	value = d.shape.Conform(value)
+	if err := d.validate(value); err != nil {
+		return nil, err
+	}
+	return value, nil
+}
+
+func (d *document) Validate(value []byte) error {
+	if !isJSON(value) {
+		return notJSON()
+	}
+	return d.validate(value)
+}
+
+func isJSON(value []byte) bool {
+	return jsontext.Value(value).IsValid(jsontext.AllowInvalidUTF8(true))
+}
+
+func notJSON() error { return &schema.Error{Problems: []schema.Problem{{Message: "not valid JSON"}}} }
+
+func (d *document) validate(value []byte) error {
+	var problems report.List
+	c := loose.Open(value)
+	instance := instanceOf(c, &problems)
+	if c.Close(); problems.Len() == 0 {
+		if failure, ok := errors.AsType[*jsonschema.ValidationError](d.compiled.Validate(instance)); ok {
+			explainer{&problems, instance, d.schemas}.explain(failure)
+		}
+	}
+	if problems.Len() == 0 {
+		return nil
+	}
+	return &schema.Error{Problems: report.Problems[schema.Problem](&problems)}
+}

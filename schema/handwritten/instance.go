@@ -1,0 +1,51 @@
+package handwritten
+
+import (
+	"encoding/json"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
+	"github.com/mcpfunc/mcpfunc/schema/internal/report"
+)
+
+// instanceOf reads the next value in the form that the validator takes. It
+// refuses a number such as 1e999999, which the validator would spell out in full.
+func instanceOf(c *loose.Cursor, problems *report.List) any {
+	switch c.Peek() {
+	case '{':
+		object := map[string]any{}
+		for c.Enter(); c.More(); {
+			name := string(rawjson.Unquote(c.Value()))
+			problems.Enter(name)
+			object[name] = instanceOf(c, problems)
+			problems.Leave()
+		}
+		return object
+	case '[':
+		array := []any{}
+		for c.Enter(); c.More(); {
+			problems.EnterIndex(len(array))
+			array = append(array, instanceOf(c, problems))
+			problems.Leave()
+		}
+		return array
+	}
+	value := c.Value()
+	switch loose.TypeOf(value) {
+	case loose.Null:
+		return nil
+	case loose.Boolean:
+		return value[0] == 't'
+	case loose.String:
+		return string(rawjson.Unquote(value))
+	}
+	switch number := loose.ParseNumber(value); {
+	case number.Compare(loose.Number{}) == 0:
+		return json.Number("0") // also for 0e999999
+	case !number.IsModest() || len(value) > mostNumberLength:
+		problems.Expected("a number of at most 400 digits", value)
+	}
+	return json.Number(value)
+}
+
+const mostNumberLength = 1000
