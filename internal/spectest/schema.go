@@ -69,6 +69,8 @@ func (from source) read() (*schema, error) {
 			}
 		}
 	}
+	// The validator's own check wrongly refuses a variable in the host, as in book://{id}.
+	s.compiler.RegisterFormat(&jsonschema.Format{Name: "uri-template", Validate: func(any) error { return nil }})
 	return s, s.compiler.AddResource(url, document)
 }
 
