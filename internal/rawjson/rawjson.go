@@ -5,6 +5,7 @@ package rawjson
 import (
 	"bytes"
 	stdjson "encoding/json"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -19,14 +20,15 @@ var (
 		lenientText,
 		json.Deterministic(true),
 		jsonv1.OmitEmptyWithLegacySemantics(true),
-		json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) ([]byte, error) {
-			return stdjson.Marshal(n)
-		})),
+		json.WithMarshalers(json.JoinMarshalers(
+			json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return stdjson.Marshal(n) }),
+			json.MarshalFunc(func(d time.Duration) ([]byte, error) { return Quote(nil, d.String()), nil }),
+		)),
 	)
 )
 
 // Marshal encodes v as compact JSON with sorted map keys. Invalid UTF-8
-// becomes U+FFFD, and nil slices and maps become [] and {}.
+// becomes U+FFFD, nil slices and maps become [] and {}, and a time.Duration is text such as "1m30s".
 func Marshal(v any) ([]byte, error) { return json.Marshal(v, marshalOptions) }
 
 // Unmarshal decodes data into v. Keys match by exact case.

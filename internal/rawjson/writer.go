@@ -109,8 +109,13 @@ func (w *Writer) Members(object []byte) {
 }
 
 // Fields writes the members of a Go value that encodes as an object into the open object.
+// A nil pointer has none.
 func (w *Writer) Fields(value any) {
 	encoded, err := Marshal(value)
 	w.Fail(err)
-	w.Members(encoded)
+	if IsObject(encoded) {
+		w.Members(encoded)
+	} else if !IsAbsent(encoded) {
+		w.Fail(fmt.Errorf("a %T does not encode as a JSON object", value))
+	}
 }
