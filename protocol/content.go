@@ -9,8 +9,8 @@ import (
 )
 
 // Content is one block of a result or a message: a [TextContent],
-// [ImageContent], [AudioContent], [ResourceLink] or [EmbeddedResource] and,
-// in sampling only, a [ToolUse] or [ToolResult].
+// [ImageContent], [AudioContent], [ResourceLink] or [EmbeddedResource].
+// Sampling has [ToolUse] and [ToolResult] in place of the last two.
 type Content interface {
 	json.Marshaler
 	writeBlock(s *shaper)
@@ -37,26 +37,26 @@ type Annotations struct {
 
 // TextContent is text.
 type TextContent struct {
-	Text        string
-	Annotations *Annotations
-	Meta        Meta
+	Text        string       `json:"text"`
+	Annotations *Annotations `json:"annotations,omitempty"`
+	Meta        Meta         `json:"_meta,omitempty"`
 }
 
 // ImageContent is a picture. An empty MIMEType is found from Data.
 type ImageContent struct {
-	Data        []byte
-	MIMEType    string
-	Annotations *Annotations
-	Meta        Meta
+	Data        []byte       `json:"data"`
+	MIMEType    string       `json:"mimeType"`
+	Annotations *Annotations `json:"annotations,omitempty"`
+	Meta        Meta         `json:"_meta,omitempty"`
 }
 
 // AudioContent is sound. An empty MIMEType is found from Data.
 // A 2024-11-05 client gets a line of text in its place.
 type AudioContent struct {
-	Data        []byte
-	MIMEType    string
-	Annotations *Annotations
-	Meta        Meta
+	Data        []byte       `json:"data"`
+	MIMEType    string       `json:"mimeType"`
+	Annotations *Annotations `json:"annotations,omitempty"`
+	Meta        Meta         `json:"_meta,omitempty"`
 }
 
 // A ResourceLink points to a resource. A client older than 2025-06-18 gets it as text.
@@ -64,17 +64,17 @@ type ResourceLink Resource
 
 // An EmbeddedResource carries a resource's contents.
 type EmbeddedResource struct {
-	Resource    ResourceContents
-	Annotations *Annotations
-	Meta        Meta
+	Resource    ResourceContents `json:"resource"`
+	Annotations *Annotations     `json:"annotations,omitempty"`
+	Meta        Meta             `json:"_meta,omitempty"`
 }
 
 // A ToolUse is a model's request, during sampling, to run a tool.
 type ToolUse struct {
-	ID    string
-	Name  string
-	Input json.RawMessage
-	Meta  Meta
+	ID    string          `json:"id"`
+	Name  string          `json:"name"`
+	Input json.RawMessage `json:"input"`
+	Meta  Meta            `json:"_meta,omitempty"`
 }
 
 // A ToolResult answers a ToolUse.
@@ -103,6 +103,14 @@ func (c ToolUse) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
 
 // MarshalJSON writes the block with its type.
 func (c ToolResult) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+
+// UnmarshalJSON reads the result from the members of the block itself.
+func (c *ToolResult) UnmarshalJSON(data []byte) error {
+	var wire anyBlock
+	err := rawjson.Unmarshal(data, &wire)
+	*c = wire.toolResult()
+	return err
+}
 
 func marshalBlock(c Content) ([]byte, error) { return marshal(func(s *shaper) { s.block("", c) }) }
 
@@ -140,6 +148,10 @@ type anyBlock struct {
 	IsError           bool             `json:"isError"`
 }
 
+func (b *anyBlock) toolResult() ToolResult {
+	return ToolResult{b.ToolUseID, CallToolResult{b.Content, b.StructuredContent, b.IsError, b.Meta}}
+}
+
 func (b *anyBlock) content() (Content, error) {
 	switch b.Type {
 	case "text":
@@ -155,7 +167,7 @@ func (b *anyBlock) content() (Content, error) {
 	case "tool_use":
 		return ToolUse{b.ID, b.Name, b.Input, b.Meta}, nil
 	case "tool_result":
-		return ToolResult{b.ToolUseID, CallToolResult{b.Content, b.StructuredContent, b.IsError, b.Meta}}, nil
+		return b.toolResult(), nil
 	}
 	return nil, fmt.Errorf("unknown content type %.40q", b.Type)
 }

@@ -75,7 +75,9 @@ func (e Encoder) AppendChange(dst []byte, listen ID, method, uri string) []byte 
 		s.Literal(MetaSubscriptionID, listen.json)
 		s.Close('}')
 	}
-	s.Optional("uri", uri)
+	if uri != "" || method == NotificationResourceUpdated {
+		s.String("uri", uri)
+	}
 	s.Close('}')
 	s.Close('}')
 	return s.Bytes
@@ -146,7 +148,12 @@ func NewRawResult(v any) (*RawResult, error) {
 }
 
 // Decode decodes a copy of the members into v, such as a *ListToolsResult.
-func (r *RawResult) Decode(v any) error { return rawjson.Unmarshal(r.members, v) }
+func (r *RawResult) Decode(v any) error {
+	if r.members == nil {
+		return rawjson.Unmarshal([]byte("{}"), v)
+	}
+	return rawjson.Unmarshal(r.members, v)
+}
 
 // MarshalJSON writes the result as a modern client gets it.
 func (r *RawResult) MarshalJSON() ([]byte, error) {

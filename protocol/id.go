@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 )
@@ -53,6 +55,9 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 
 func parseID(value []byte) (ID, bool) {
 	if text, ok := rawjson.Text(value); ok {
+		if strings.ContainsRune(text, utf8.RuneError) && utf8.Valid(value) {
+			return ID{string(value)}, true // half a surrogate pair survives only as its escape
+		}
 		return StringID(text), true
 	}
 	if len(value) == 0 || (value[0] != '-' && (value[0] < '0' || value[0] > '9')) {

@@ -96,10 +96,13 @@ func (m *Message) checkResponse(failed []byte) *Error {
 		if m.Result == nil {
 			return invalid("a message needs a method, a result or an error")
 		}
+		if m.ID.IsZero() {
+			return invalid("a result needs an id that is a string or an integer")
+		}
 		return nil
 	}
 	m.Result, m.Error = nil, new(Error)
-	if err := rawjson.Unmarshal(failed, m.Error); err != nil {
+	if err := rawjson.Unmarshal(failed, m.Error); err != nil || rawjson.IsAbsent(rawjson.Lookup(failed, "code")) {
 		return invalid("error must have an integer code and a message")
 	}
 	return nil

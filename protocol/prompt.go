@@ -102,7 +102,7 @@ type CompleteResult struct {
 	Meta       Meta       `json:"_meta,omitempty"`
 }
 
-// A Completion holds up to 100 suggestions.
+// A Completion holds suggestions. The first 100 are sent.
 type Completion struct {
 	Values  []string `json:"values"`
 	Total   int      `json:"total,omitempty"`

@@ -143,7 +143,7 @@ func (p *ElicitParams) Needs(r Revision, has ClientCapabilities) *ClientCapabili
 		}
 		return &ClientCapabilities{Elicitation: &ElicitationCapability{URL: &Capability{}}}
 	}
-	if can != nil && (can.Form != nil || can.URL == nil) && r >= Revision20250618 {
+	if can.showsForms() && r >= Revision20250618 {
 		if _, ok := formFor(r, p.Schema); ok {
 			return nil
 		}

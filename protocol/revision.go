@@ -37,10 +37,12 @@ func (r Revision) HasBatches() bool { return r == Revision20250326 }
 // HasMethod reports whether r allows a method. Methods of extensions belong to every revision.
 func (r Revision) HasMethod(method string) bool {
 	switch method {
-	case MethodDiscover, MethodListen:
+	case MethodDiscover, MethodListen, NotificationAcknowledged:
 		return r.Modern()
-	case MethodInitialize, MethodPing, MethodSubscribe, MethodUnsubscribe, MethodSetLogLevel:
+	case MethodInitialize, MethodPing, MethodSubscribe, MethodUnsubscribe, MethodSetLogLevel, NotificationInitialized:
 		return !r.Modern()
+	case MethodElicit:
+		return r >= Revision20250618
 	case NotificationElicitationComplete:
 		return r == Revision20251125
 	}

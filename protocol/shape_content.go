@@ -8,12 +8,27 @@ import (
 	"strings"
 )
 
-func (s *shaper) blocks(key string, blocks Blocks) {
+func (s *shaper) blocks(key string, blocks Blocks, sampling bool) {
 	s.Open(key, '[')
 	for _, block := range blocks {
-		s.block("", block)
+		s.content("", block, sampling)
 	}
 	s.Close(']')
+}
+
+// content writes a block of a result or, if sampling is set, of a sampling message.
+func (s *shaper) content(key string, block Content, sampling bool) {
+	allowed := true
+	switch block.(type) {
+	case ToolUse, *ToolUse, ToolResult, *ToolResult:
+		allowed = sampling && !s.before(Revision20251125)
+	case ResourceLink, *ResourceLink, EmbeddedResource, *EmbeddedResource:
+		allowed = !sampling
+	}
+	if !allowed {
+		s.Fail(fmt.Errorf("revision %s has no place for a %T in this message", s.revision, block))
+	}
+	s.block(key, block)
 }
 
 func (s *shaper) block(key string, block Content) {

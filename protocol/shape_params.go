@@ -1,13 +1,6 @@
 package protocol
 
-import (
-	"encoding/json"
-	"fmt"
-	"maps"
-	"slices"
-
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-)
+import "errors"
 
 func (s *shaper) params(params any) {
 	s.Open("params", '{')
@@ -16,11 +9,13 @@ func (s *shaper) params(params any) {
 	case *ProgressParams:
 		meta = s.progress(p)
 	case *ElicitParams:
-		meta = s.elicit(p)
+		meta = s.questionMeta(p.Meta)
+		s.elicit(p)
 	case *CreateMessageParams:
-		meta = s.createMessage(p)
+		meta = s.questionMeta(p.Meta)
+		s.createMessage(p)
 	default:
-		s.Fields(p)
+		s.Fields(s.trimmed(p))
 	}
 	if len(meta) > 0 {
 		s.Value("_meta", meta)
@@ -29,6 +24,9 @@ func (s *shaper) params(params any) {
 }
 
 func (s *shaper) progress(p *ProgressParams) Meta {
+	if p.Token.IsZero() {
+		s.Fail(errors.New("progress needs the token of a request"))
+	}
 	s.Literal("progressToken", p.Token.json)
 	s.Float("progress", p.Progress)
 	if p.Total != 0 {
@@ -40,131 +38,53 @@ func (s *shaper) progress(p *ProgressParams) Meta {
 	return p.Meta
 }
 
-func (s *shaper) questions(key string, questions Questions) {
-	s.Open(key, '{')
-	for _, name := range slices.Sorted(maps.Keys(questions)) {
-		quoted := rawjson.Quote(nil, name)
-		if name == "" || questions[name] == nil {
-			s.Fail(fmt.Errorf("question %s is nil or has no key", quoted))
-			return
+// trimmed returns a copy of params without the members that the revision lacks.
+func (s *shaper) trimmed(params any) any {
+	switch p := params.(type) {
+	case *InitializeParams:
+		return edited(p, func(p *InitializeParams) {
+			p.ClientInfo, p.Capabilities = s.implementation(p.ClientInfo), s.clientCapabilities(p.Capabilities)
+		})
+	case *CompleteParams:
+		if s.before(Revision20250618) {
+			return edited(p, func(p *CompleteParams) { p.Ref.Title, p.Context = "", CompleteContext{} })
 		}
-		s.Open(string(quoted[1:len(quoted)-1]), '{')
-		s.String("method", questions[name].Method())
-		s.params(questions[name])
-		s.Close('}')
+	case *CallToolParams:
+		return edited(p, func(p *CallToolParams) { s.retry(&p.Retry) })
+	case *GetPromptParams:
+		return edited(p, func(p *GetPromptParams) { s.retry(&p.Retry) })
+	case *ReadResourceParams:
+		return edited(p, func(p *ReadResourceParams) { s.retry(&p.Retry) })
 	}
-	s.Close('}')
+	return params
 }
 
-func (s *shaper) elicit(p *ElicitParams) Meta {
-	s.String("message", p.Message)
-	if p.URL != "" {
-		s.Literal("mode", `"url"`)
-		s.String("url", p.URL)
-		if !s.revision.Modern() {
-			s.String("elicitationId", p.ElicitationID)
-		}
-		return p.Meta
+func edited[T any](p *T, edit func(*T)) *T {
+	if p == nil {
+		return nil
 	}
+	p = new(*p)
+	edit(p)
+	return p
+}
+
+func (s *shaper) retry(r *Retry) {
+	if !s.revision.Modern() {
+		*r = Retry{}
+	}
+}
+
+func (s *shaper) clientCapabilities(c ClientCapabilities) ClientCapabilities {
 	if !s.before(Revision20251125) {
-		s.Literal("mode", `"form"`)
+		return c
 	}
-	form, _ := formFor(s.revision, p.Schema)
-	s.Raw("requestedSchema", form)
-	return p.Meta
-}
-
-// formFor returns a form as r spells it, or false if r cannot show it.
-// 2025-06-18 has no multiple choice, and labels a choice with enumNames.
-func formFor(r Revision, form []byte) ([]byte, bool) {
-	if r >= Revision20251125 {
-		return form, true
+	if c.Sampling != nil {
+		c.Sampling = &SamplingCapability{}
 	}
-	ok := true
-	form = rewrite(form, func(key string, properties []byte) []byte {
-		if key != "properties" {
-			return member(key, properties)
-		}
-		return member(key, rewrite(properties, func(name string, field []byte) []byte {
-			return member(name, rewrite(field, func(keyword string, value []byte) []byte {
-				ok = ok && keyword != "items"
-				if keyword == "oneOf" {
-					return enumNames(value)
-				}
-				return member(keyword, value)
-			}))
-		}))
-	})
-	return form, ok
-}
-
-func enumNames(oneOf []byte) []byte {
-	var choices []struct {
-		Const string `json:"const"`
-		Title string `json:"title"`
-	}
-	if json.Unmarshal(oneOf, &choices) != nil {
-		return member("oneOf", oneOf)
-	}
-	var values, titles []string
-	for _, choice := range choices {
-		values, titles = append(values, choice.Const), append(titles, choice.Title)
-	}
-	var w rawjson.Writer
-	w.Value("enum", values)
-	w.Value("enumNames", titles)
-	return w.Bytes
-}
-
-// rewrite rebuilds an object, in order, from the members that edit returns for each of its own.
-func rewrite(object []byte, edit func(key string, value []byte) []byte) []byte {
-	var w rawjson.Writer
-	w.Open("", '{')
-	r := rawjson.NewReader(object)
-	defer r.Close()
-	r.Object(func(key []byte) {
-		if members := edit(string(key), r.Value()); members != nil {
-			w.Literal("", string(members))
-		}
-	})
-	w.Close('}')
-	return w.Bytes
-}
-
-func member(key string, value []byte) []byte {
-	return append(append(rawjson.Quote(nil, key), ':'), value...)
-}
-
-func (s *shaper) createMessage(p *CreateMessageParams) Meta {
-	s.Open("messages", '[')
-	for _, message := range p.Messages {
-		turns := []Blocks{message.Content}
-		if s.before(Revision20251125) { // one block a message
-			turns = slices.Collect(slices.Chunk(message.Content, 1))
-		}
-		for _, content := range turns {
-			s.Open("", '{')
-			s.turn(message.Role, content)
-			s.meta(message.Meta)
-			s.Close('}')
-		}
-	}
-	s.Close(']')
-	rest := struct {
-		CreateMessageParams
-		Messages []SamplingMessage `json:"messages,omitempty"`
-	}{CreateMessageParams: *p}
-	rest.Meta = nil
-	s.Fields(&rest)
-	return p.Meta
-}
-
-// turn writes the role and content of a sampling message.
-func (s *shaper) turn(role Role, content Blocks) {
-	s.role(role)
-	if len(content) == 1 {
-		s.block("content", content[0])
+	if c.Elicitation.showsForms() && !s.before(Revision20250618) {
+		c.Elicitation = &ElicitationCapability{}
 	} else {
-		s.blocks("content", content)
+		c.Elicitation = nil
 	}
+	return c
 }

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 
@@ -12,17 +13,22 @@ func (r *EmptyResult) writeResult(*shaper) (string, Meta) { return "", r.Meta }
 func (r *InitializeResult) writeResult(s *shaper) (string, Meta) {
 	shaped := *r
 	shaped.Meta = nil
-	if s.before(Revision20251125) {
-		shaped.ServerInfo.Description, shaped.ServerInfo.WebsiteURL, shaped.ServerInfo.Icons = "", "", nil
-	}
-	if s.before(Revision20250618) {
-		shaped.ServerInfo.Title = ""
-	}
+	shaped.ServerInfo = s.implementation(r.ServerInfo)
 	if s.before(Revision20250326) {
 		shaped.Capabilities.Completions = nil
 	}
 	s.Fields(&shaped)
 	return "", r.Meta
+}
+
+func (s *shaper) implementation(i Implementation) Implementation {
+	if s.before(Revision20251125) {
+		i.Description, i.WebsiteURL, i.Icons = "", "", nil
+	}
+	if s.before(Revision20250618) {
+		i.Title = ""
+	}
+	return i
 }
 
 func (r *DiscoverResult) writeResult(s *shaper) (string, Meta) {
@@ -54,13 +60,13 @@ func (r *ListResourceTemplatesResult) writeResult(s *shaper) (string, Meta) {
 }
 
 func (r *CallToolResult) writeResult(s *shaper) (string, Meta) {
-	structured := r.StructuredContent
+	structured := bytes.TrimSpace(r.StructuredContent)
 	fits := s.revision.Modern() || !s.before(Revision20250618) && rawjson.IsObject(structured)
 	content := r.Content
 	if len(content) == 0 && len(structured) > 0 && !fits {
 		content = Blocks{TextContent{Text: string(structured)}}
 	}
-	s.blocks("content", content)
+	s.blocks("content", content, false)
 	if len(structured) > 0 && fits {
 		s.Raw("structuredContent", structured)
 	}
@@ -82,19 +88,20 @@ func (r *ReadResourceResult) writeResult(s *shaper) (string, Meta) {
 
 func (r *GetPromptResult) writeResult(s *shaper) (string, Meta) {
 	s.Optional("description", r.Description)
-	s.Open("messages", '[')
-	for _, message := range r.Messages {
-		s.Open("", '{')
+	writeList(s, "messages", r.Messages, func(message *PromptMessage) {
 		s.role(message.Role)
-		s.block("content", message.Content)
-		s.Close('}')
-	}
-	s.Close(']')
+		s.content("content", message.Content, false)
+	})
 	return "", r.Meta
 }
 
 func (r *CompleteResult) writeResult(s *shaper) (string, Meta) {
-	s.Value("completion", &r.Completion)
+	const most = 100
+	shaped := r.Completion
+	if len(shaped.Values) > most {
+		shaped = Completion{Values: shaped.Values[:most], Total: max(shaped.Total, len(shaped.Values)), HasMore: true}
+	}
+	s.Value("completion", &shaped)
 	return "", r.Meta
 }
 
@@ -104,6 +111,8 @@ func (r *InputRequiredResult) writeResult(s *shaper) (string, Meta) {
 	}
 	if len(r.Questions) > 0 {
 		s.questions("inputRequests", r.Questions)
+	} else if r.RequestState == "" {
+		s.Fail(errors.New("input_required needs a question or a request state"))
 	}
 	s.Optional("requestState", r.RequestState)
 	return ResultInputRequired, r.Meta
@@ -111,7 +120,7 @@ func (r *InputRequiredResult) writeResult(s *shaper) (string, Meta) {
 
 func (r *ElicitResult) writeResult(s *shaper) (string, Meta) {
 	s.String("action", string(r.Action))
-	if len(r.Content) > 0 {
+	if !rawjson.IsAbsent(r.Content) {
 		s.Raw("content", r.Content)
 	}
 	return "", r.Meta
@@ -125,7 +134,11 @@ func (r *CreateMessageResult) writeResult(s *shaper) (string, Meta) {
 }
 
 func (r *ListRootsResult) writeResult(s *shaper) (string, Meta) {
-	s.Value("roots", r.Roots)
+	writeList(s, "roots", r.Roots, func(root *Root) {
+		s.String("uri", root.URI)
+		s.Optional("name", root.Name)
+		s.meta(root.Meta)
+	})
 	return "", r.Meta
 }
 
@@ -137,6 +150,12 @@ func (s *shaper) cache(c Cache) {
 }
 
 func writePage[T any](s *shaper, key string, entries []T, write func(*T), next string, cache Cache) {
+	writeList(s, key, entries, write)
+	s.Optional("nextCursor", next)
+	s.cache(cache)
+}
+
+func writeList[T any](s *shaper, key string, entries []T, write func(*T)) {
 	s.Open(key, '[')
 	for i := range entries {
 		s.Open("", '{')
@@ -144,8 +163,6 @@ func writePage[T any](s *shaper, key string, entries []T, write func(*T), next s
 		s.Close('}')
 	}
 	s.Close(']')
-	s.Optional("nextCursor", next)
-	s.cache(cache)
 }
 
 // labels writes what every entry of a list has.
@@ -163,7 +180,11 @@ func (s *shaper) labels(name, title, description string, icons []Icon, meta Meta
 
 func (s *shaper) tool(t *Tool) {
 	s.labels(t.Name, t.Title, t.Description, t.Icons, t.Meta)
-	s.Raw("inputSchema", t.InputSchema)
+	if len(t.InputSchema) == 0 {
+		s.Literal("inputSchema", `{"type":"object","properties":{}}`)
+	} else {
+		s.Raw("inputSchema", t.InputSchema)
+	}
 	if len(t.OutputSchema) > 0 && !s.before(Revision20250618) &&
 		(s.revision.Modern() || string(rawjson.Lookup(t.OutputSchema, "type")) == `"object"`) {
 		s.Raw("outputSchema", t.OutputSchema)
@@ -184,16 +205,12 @@ func (s *shaper) prompt(p *Prompt) {
 	if len(p.Arguments) == 0 {
 		return
 	}
-	s.Open("arguments", '[')
-	for _, argument := range p.Arguments {
-		s.Open("", '{')
+	writeList(s, "arguments", p.Arguments, func(argument *PromptArgument) {
 		s.labels(argument.Name, argument.Title, argument.Description, nil, nil)
 		if argument.Required {
 			s.Literal("required", "true")
 		}
-		s.Close('}')
-	}
-	s.Close(']')
+	})
 }
 
 func (s *shaper) resource(r *Resource) {
