@@ -71,7 +71,7 @@ func (r *LineReader) line() ([]byte, error) {
 	line := append(make([]byte, 0, max(r.lastLong, 2*len(chunk))), chunk...)
 	for errors.Is(err, bufio.ErrBufferFull) {
 		chunk, err = r.in.ReadSlice('\n')
-		if len(line)+len(chunk) > r.limit+slack {
+		if len(line)+len(chunk)-slack > r.limit {
 			return nil, r.skip(head(line), append(tail(line), chunk...), err)
 		}
 		if len(line)+len(chunk) > cap(line) {
@@ -92,7 +92,7 @@ func (r *LineReader) skip(start, end []byte, err error) error {
 		chunk, err = r.in.ReadSlice('\n')
 		end = append(tail(end), chunk[max(0, len(chunk)-excerptSize):]...)
 	}
-	return &TooLongError{r.limit, start, tail(end)}
+	return &TooLongError{r.limit, Trim(start), Trim(tail(end))}
 }
 
 func head(b []byte) []byte { return bytes.Clone(b[:min(len(b), excerptSize)]) }

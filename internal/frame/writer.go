@@ -18,6 +18,7 @@ type LineWriter struct {
 	out    io.Writer
 	failed func(error)
 	writes atomic.Uint64
+	gate   chan struct{} // held while waiting for room, so that short lines cannot starve a long one
 
 	mu      sync.Mutex
 	turn    sync.Cond
@@ -28,7 +29,7 @@ type LineWriter struct {
 
 // NewLineWriter returns a LineWriter that calls failed with its first error.
 func NewLineWriter(out io.Writer, failed func(error)) *LineWriter {
-	w := &LineWriter{out: out, failed: failed}
+	w := &LineWriter{out: out, failed: failed, gate: make(chan struct{}, 1)}
 	w.turn.L = &w.mu
 	return w
 }
@@ -40,11 +41,13 @@ func (w *LineWriter) Write(line []byte) error { return w.put(line, false) }
 func (w *LineWriter) Queue(line []byte) error { return w.put(line, true) }
 
 func (w *LineWriter) put(line []byte, later bool) error {
+	w.gate <- struct{}{}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for w.busy && w.err == nil && len(w.backlog)+len(line) > backlogLimit {
 		w.turn.Wait()
 	}
+	<-w.gate
 	if w.err != nil {
 		return w.err
 	}
