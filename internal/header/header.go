@@ -26,25 +26,24 @@ const base64Prefix, base64Suffix = "=?base64?", "?="
 
 // Encode returns text as a header value: as it is where that is safe, or else in base64.
 func Encode(text string) string {
-	if _, wrapped := unwrap(text); !wrapped && isPlain(text) && strings.TrimSpace(text) == text {
+	if !isWrapped(text) && isPlain(text) && strings.TrimSpace(text) == text {
 		return text
 	}
 	return base64Prefix + base64.StdEncoding.EncodeToString([]byte(text)) + base64Suffix
 }
 
-func decode(value string) (string, bool) {
-	encoded, wrapped := unwrap(value)
-	if !wrapped {
+// decode returns the text of a header. The method and the revision are never in base64.
+func decode(name, value string) (string, bool) {
+	if !isWrapped(value) || name == Method || name == Revision {
 		return value, isPlain(value)
 	}
+	encoded := strings.TrimSuffix(strings.TrimPrefix(value, base64Prefix), base64Suffix)
 	text, err := base64.StdEncoding.Strict().DecodeString(encoded)
 	return string(text), err == nil
 }
 
-func unwrap(value string) (string, bool) {
-	rest, prefixed := strings.CutPrefix(value, base64Prefix)
-	encoded, suffixed := strings.CutSuffix(rest, base64Suffix)
-	return encoded, prefixed && suffixed
+func isWrapped(value string) bool {
+	return strings.HasPrefix(value, base64Prefix) && strings.HasSuffix(value, base64Suffix)
 }
 
 func isPlain(text string) bool {
@@ -79,7 +78,7 @@ func Check(h http.Header, name string, value []byte) *protocol.Error {
 	case len(values) != 1:
 		return Mismatch("%s must be sent once, and was sent %d times", name, len(values))
 	}
-	text, ok := decode(values[0])
+	text, ok := decode(name, values[0])
 	if !ok {
 		return Mismatch("%s is neither plain ASCII nor valid base64", name)
 	}
