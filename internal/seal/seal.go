@@ -53,7 +53,8 @@ func (k Keys) Seal(payload, binding []byte, expiry time.Time) string {
 // Open returns a token's payload. Its errors are for the log, not for the client.
 func (k Keys) Open(token string, binding []byte) ([]byte, error) {
 	sealed, err := encoding.DecodeString(token)
-	if err != nil || len(sealed) < headerSize {
+	// The decoder skips line breaks, which would give one token many spellings.
+	if err != nil || len(sealed) < headerSize || len(token) != encoding.EncodedLen(len(sealed)) {
 		return nil, errors.New("the state is not a sealed token")
 	}
 	if sealed[0] != version {
