@@ -1,0 +1,108 @@
+package client
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+func malformed(err error) error { return fmt.Errorf("the result is malformed: %w", err) }
+
+// decode returns the resultType of a result and, if it is complete, decodes it for the caller.
+func (r *request) decode(result []byte) (kind string, err error) {
+	r.resultSize = len(result)
+	if !rawjson.IsObject(result) {
+		return "", malformed(fmt.Errorf("%.40s is not an object", result))
+	}
+	if tool, ok := r.result.(*protocol.CallToolResult); ok {
+		kind, err = decodeToolResult(result, tool)
+	} else if kind = resultType(rawjson.Lookup(result, "resultType")); kind == protocol.ResultComplete && r.result != nil {
+		err = rawjson.Unmarshal(result, r.result)
+	}
+	if err != nil {
+		return "", malformed(err)
+	}
+	return kind, nil
+}
+
+func resultType(value []byte) string {
+	if string(value) == `"`+protocol.ResultComplete+`"` {
+		return protocol.ResultComplete
+	}
+	kind, _ := rawjson.Text(value)
+	return cmp.Or(kind, protocol.ResultComplete)
+}
+
+// decodeToolResult reads the commonest result in one pass, without reflection.
+func decodeToolResult(data []byte, result *protocol.CallToolResult) (kind string, err error) {
+	*result, kind = protocol.CallToolResult{}, protocol.ResultComplete
+	r := rawjson.NewReader(data)
+	r.Object(func(key []byte) {
+		switch string(key) {
+		case "resultType":
+			kind = resultType(r.Value())
+		case "content":
+			r.Array(func() {
+				block, failed := decodeBlock(r)
+				result.Content, err = append(result.Content, block), cmp.Or(err, failed)
+			})
+		case "structuredContent":
+			if value := r.Value(); !rawjson.IsAbsent(value) {
+				result.StructuredContent = value
+			}
+		case "isError":
+			result.IsError = string(r.Value()) == "true"
+		case "_meta":
+			err = cmp.Or(err, decodeMeta(r, &result.Meta))
+		default:
+			r.Value()
+		}
+	})
+	return kind, cmp.Or(r.Close(), err)
+}
+
+func decodeBlock(r *rawjson.Reader) (protocol.Content, error) {
+	var kind, text []byte
+	plain := true
+	block := r.Object(func(key []byte) {
+		switch value := r.Value(); string(key) {
+		case "type":
+			kind = value
+		case "text":
+			text = value
+		default:
+			plain = false
+		}
+	})
+	if plain && string(kind) == `"text"` {
+		if text, ok := rawjson.Text(text); ok {
+			return protocol.TextContent{Text: text}, nil
+		}
+	}
+	if !rawjson.IsObject(block) {
+		return nil, errors.New("a content block is not an object")
+	}
+	var blocks protocol.Blocks
+	if err := blocks.UnmarshalJSON(block); err != nil {
+		return nil, err
+	}
+	return blocks[0], nil
+}
+
+// decodeMeta leaves out the name with which a modern server signs each result, so that most need no map.
+func decodeMeta(r *rawjson.Reader, meta *protocol.Meta) error {
+	more := false
+	object := r.Object(func(key []byte) {
+		more = more || string(key) != protocol.MetaServerInfo
+		r.Value()
+	})
+	if !more {
+		return nil
+	}
+	err := rawjson.Unmarshal(object, meta)
+	delete(*meta, protocol.MetaServerInfo)
+	return err
+}

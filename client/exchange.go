@@ -1,0 +1,249 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+const (
+	maxProgressBacklog = 1024 // reports that a slow callback has yet to see; the oldest go first
+	maxProgressText    = 4096
+	maxTimeouts        = 60 // how many timeouts' worth of time progress can buy
+)
+
+// An exchange is one request on the wire, awaiting its reply.
+type exchange struct {
+	id      protocol.ID
+	request *request
+	session *session
+	cancel  context.CancelCauseFunc
+	wake    chan struct{} // there is progress or a reply
+
+	// These are guarded by exchanges.mu.
+	began    time.Time
+	deadline time.Time // zero if there is none
+	progress []protocol.ProgressParams
+	reply    *protocol.Message
+}
+
+func (x *exchange) fail(err error) { x.cancel(interruption{err}) }
+
+func (x *exchange) signal() {
+	select {
+	case x.wake <- struct{}{}:
+	default:
+	}
+}
+
+// exchanges holds the requests under way. One timer serves all their
+// deadlines, and is seldom touched: setting a timer for each would wake a thread for each.
+type exchanges struct {
+	mu      sync.Mutex
+	lastID  int64
+	byID    map[protocol.ID]*exchange
+	byToken map[protocol.ID]*exchange
+	closed  error
+	junk    error // about the latest output that was skipped
+
+	timer *time.Timer
+	due   time.Time // when timer fires; zero if it is idle
+	holds int       // questions being answered, during which nothing times out
+}
+
+func (t *exchanges) add(x *exchange) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed != nil {
+		return t.closed
+	}
+	if t.byID == nil {
+		t.byID, t.byToken = map[protocol.ID]*exchange{}, map[protocol.ID]*exchange{}
+	}
+	t.lastID++
+	x.id = protocol.IntID(t.lastID)
+	t.byID[x.id] = x
+	if r := x.request; r.progress != nil {
+		if r.token.IsZero() {
+			r.token = x.id
+		}
+		t.byToken[r.token] = x
+	}
+	if x.request.timeout > 0 {
+		x.began = time.Now()
+		t.setDeadline(x, x.began)
+	}
+	return nil
+}
+
+// remove forgets an exchange, and reports whether it was still awaiting its reply.
+func (t *exchanges) remove(x *exchange) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.forget(x)
+}
+
+func (t *exchanges) forget(x *exchange) bool {
+	if t.byID[x.id] != x {
+		return false
+	}
+	delete(t.byID, x.id)
+	delete(t.byToken, x.request.token)
+	return true
+}
+
+func (t *exchanges) find(id protocol.ID) *exchange {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.byID[id]
+}
+
+// deliver gives a reply to the request that it names, if that still waits.
+func (t *exchanges) deliver(reply *protocol.Message) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if x := t.byID[reply.ID]; x != nil {
+		t.forget(x)
+		x.reply = reply
+		x.signal()
+	}
+}
+
+func (t *exchanges) report(p protocol.ProgressParams) {
+	if len(p.Message) > maxProgressText {
+		p.Message = fmt.Sprintf("%.*s", maxProgressText, p.Message)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	x := t.byToken[p.Token]
+	if x == nil {
+		return
+	}
+	x.progress = append(x.progress[max(0, len(x.progress)+1-maxProgressBacklog):], p)
+	if now := time.Now(); !x.deadline.IsZero() && now.Sub(x.began)/maxTimeouts < x.request.timeout {
+		t.setDeadline(x, now)
+	}
+	x.signal()
+}
+
+// collect passes on the progress that has arrived, and returns the reply if that has too.
+func (t *exchanges) collect(x *exchange) *protocol.Message {
+	t.mu.Lock()
+	progress, reply := x.progress, x.reply
+	x.progress = nil
+	t.mu.Unlock()
+	for _, p := range progress {
+		x.request.progress(p)
+	}
+	return reply
+}
+
+// calls returns the exchanges that expect a reply soon, which listens do not.
+func (t *exchanges) calls() (calls []*exchange) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, x := range t.byID {
+		if x.request.listen == nil {
+			calls = append(calls, x)
+		}
+	}
+	return calls
+}
+
+// close fails every exchange, now and later, and returns those that were under way.
+func (t *exchanges) close(cause error) (failed []*exchange) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = cause
+	for _, x := range t.byID {
+		t.forget(x)
+		x.fail(cause)
+		failed = append(failed, x)
+	}
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	return failed
+}
+
+// noteJunk keeps an error about stray output to explain a later failure, and reports whether it is the first.
+func (t *exchanges) noteJunk(err error) (first bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	first, t.junk = t.junk == nil, err
+	return first
+}
+
+// explain adds any stray output to the failure of a request that got no reply.
+func (t *exchanges) explain(err error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	e := asError(err)
+	if t.junk != nil && e.cause != nil {
+		e.cause = fmt.Errorf("%w; earlier, %w", e.cause, t.junk)
+	}
+	return e
+}
+
+// hold stops the clock while the server waits for an answer. A question does
+// not say which request it belongs to, so that goes for all of them.
+func (t *exchanges) hold() (release func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.holds++
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.holds--
+		for _, x := range t.byID {
+			if !x.deadline.IsZero() {
+				t.setDeadline(x, time.Now())
+			}
+		}
+	}
+}
+
+func (t *exchanges) clearDeadline(x *exchange) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	x.deadline = time.Time{}
+}
+
+func (t *exchanges) setDeadline(x *exchange, from time.Time) {
+	x.deadline = from.Add(x.request.timeout)
+	t.fireBy(x.deadline)
+}
+
+func (t *exchanges) fireBy(deadline time.Time) {
+	if !t.due.IsZero() && !deadline.Before(t.due) {
+		return
+	}
+	if t.due = deadline; t.timer == nil {
+		t.timer = time.AfterFunc(time.Until(deadline), t.expire)
+	} else {
+		t.timer.Reset(time.Until(deadline))
+	}
+}
+
+func (t *exchanges) expire() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.due = time.Time{}
+	now := time.Now()
+	for _, x := range t.byID {
+		switch {
+		case x.deadline.IsZero() || t.holds > 0:
+		case x.deadline.After(now):
+			t.fireBy(x.deadline)
+		default:
+			x.fail(timedOut(x.request.timeout))
+		}
+	}
+}
+
+func timedOut(d time.Duration) error {
+	return fmt.Errorf("no reply in %v: %w", d, context.DeadlineExceeded)
+}

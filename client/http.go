@@ -1,0 +1,238 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/frame"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+const (
+	jsonType     = "application/json"
+	eventsType   = "text/event-stream"
+	maxRedirects = 10
+	maxErrorBody = 64 << 10
+)
+
+// HTTP is the Streamable HTTP transport. If the URL turns out to serve only the
+// older HTTP+SSE, [Connect] uses that.
+//
+// Nothing is ever sent to another origin than the URL's: a redirect there is an error.
+type HTTP struct {
+	URL    string
+	Header http.Header // sent with every request
+	// Client makes the requests; nil means one of the connection's own. Its
+	// Timeout would cut streams short, so it is ignored: use [WithTimeout].
+	Client *http.Client
+}
+
+// String returns the URL without its credentials and query.
+func (t HTTP) String() string {
+	u, err := url.Parse(t.URL)
+	if err != nil {
+		return "invalid URL"
+	}
+	return publicURL(u)
+}
+
+func publicURL(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+}
+
+// older returns the transport to try after a failure to connect, if there is one.
+func (t HTTP) older(err error) Transport {
+	switch asError(err).Status {
+	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
+		return SSE(t)
+	}
+	return nil
+}
+
+// An origin makes HTTP requests to one server.
+type origin struct {
+	url    *url.URL
+	header http.Header
+	client http.Client
+	own    *http.Transport // nil if the user brought one
+}
+
+func (t HTTP) open() (*origin, error) {
+	u, err := url.Parse(t.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("the URL must be a valid one that begins with http:// or https://")
+	}
+	o := &origin{url: u, header: http.Header{}}
+	for name, values := range t.Header {
+		for _, value := range values {
+			o.header.Add(name, value)
+		}
+	}
+	if t.Client != nil {
+		o.client = *t.Client
+	} else if shared, ok := http.DefaultTransport.(*http.Transport); ok {
+		o.own = shared.Clone()
+		o.own.MaxIdleConnsPerHost = 100 // not 2, which makes concurrent calls dial again and again
+		o.client.Transport = o.own
+	}
+	userCheck := o.client.CheckRedirect
+	o.client.Timeout = 0
+	o.client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		if err := o.checkRedirect(next, via); err != nil || userCheck == nil {
+			return err
+		}
+		return userCheck(next, via)
+	}
+	return o, nil
+}
+
+func (o *origin) checkRedirect(next *http.Request, via []*http.Request) error {
+	switch {
+	case !o.has(next.URL):
+		return fmt.Errorf("the server redirects to another origin, %.200s", publicURL(next.URL))
+	case next.Method != via[0].Method:
+		return fmt.Errorf("the server redirects to %.200s in a way that drops the request", publicURL(next.URL))
+	case len(via) >= maxRedirects:
+		return fmt.Errorf("the server redirects more than %d times", maxRedirects)
+	}
+	return nil
+}
+
+func (o *origin) has(u *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return u.Scheme == o.url.Scheme && strings.EqualFold(u.Hostname(), o.url.Hostname()) && port(u) == port(o.url)
+}
+
+func (o *origin) close() {
+	if o.own != nil {
+		o.own.CloseIdleConnections()
+	}
+}
+
+var (
+	contentJSON  = []string{jsonType}
+	acceptEither = []string{jsonType + ", " + eventsType}
+	acceptEvents = []string{eventsType}
+)
+
+func (o *origin) newRequest(ctx context.Context, method string, u *url.URL, body []byte) *http.Request {
+	req := http.Request{Method: method, URL: u, Host: o.header.Get("Host"), Header: make(http.Header, len(o.header)+6)}
+	maps.Copy(req.Header, o.header)
+	req.Header["Accept"] = acceptEvents
+	if body != nil {
+		req.Header["Accept"], req.Header["Content-Type"] = acceptEither, contentJSON
+		// With either of these in the map, net/http would repeat a POST that may have run.
+		for _, name := range [...]string{"Idempotency-Key", "X-Idempotency-Key"} {
+			if values, ok := req.Header[name]; ok {
+				delete(req.Header, name)
+				req.Header[strings.ToLower(name)] = values
+			}
+		}
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		req.Body, _ = req.GetBody()
+		req.ContentLength = int64(len(body))
+	}
+	return req.WithContext(ctx)
+}
+
+// do returns a response with a 2xx status, or an *Error.
+func (o *origin) do(req *http.Request) (*http.Response, error) {
+	resp, err := o.client.Do(req)
+	if err != nil {
+		return nil, sendError(req.Context(), err)
+	}
+	if resp.StatusCode/100 != 2 {
+		defer resp.Body.Close()
+		return nil, statusError(resp)
+	}
+	return resp, nil
+}
+
+func sendError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return asError(whyEnded(ctx))
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err // the URL may hold a key
+	}
+	e := causedBy(err)
+	op, _ := errors.AsType[*net.OpError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	e.notRun = untrusted || op != nil && (op.Op == "dial" || op.Op == "proxyconnect")
+	return e
+}
+
+func statusError(resp *http.Response) *Error {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	body = frame.Trim(body)
+	status := resp.StatusCode
+	e := &Error{notRun: status/100 == 4 && status != http.StatusRequestTimeout && status < 460} // proxies use the rest for lost replies
+	if m, _ := protocol.ParseMessage(body); m.Error != nil {
+		turnedAway := e.notRun && (m.ID.IsZero() || status != http.StatusBadRequest) // a handler can end in a 400
+		e = refusal(m.Error)
+		e.notRun = e.notRun || turnedAway
+	} else if len(body) > 0 {
+		e.cause = fmt.Errorf("%.200q", body)
+	}
+	e.Status, e.Header = status, resp.Header
+	e.notRun = e.notRun || status == http.StatusServiceUnavailable && resp.Header.Get("Retry-After") != ""
+	return e
+}
+
+func isEventStream(resp *http.Response) bool {
+	kind, _, _ := strings.Cut(resp.Header.Get("Content-Type"), ";")
+	return strings.EqualFold(strings.TrimSpace(kind), eventsType)
+}
+
+// get opens a stream of events.
+func (o *origin) get(req *http.Request) (io.ReadCloser, error) {
+	resp, err := o.do(req)
+	if err != nil {
+		return nil, err
+	}
+	if !isEventStream(resp) {
+		resp.Body.Close()
+		return nil, &Error{Status: resp.StatusCode, Header: resp.Header, cause: errors.New("the response is not a stream of events")}
+	}
+	return resp.Body, nil
+}
+
+// readBody reads a whole message of at most limit bytes.
+func readBody(resp *http.Response, limit int) ([]byte, error) {
+	if resp.ContentLength > int64(limit) {
+		return nil, &frame.TooLongError{Limit: limit}
+	}
+	if resp.ContentLength > 0 {
+		body := make([]byte, resp.ContentLength)
+		_, err := io.ReadFull(resp.Body, body)
+		return body, err
+	}
+	body, err := io.ReadAll(io.LimitReader(resp.Body, int64(limit)+1))
+	if len(body) > limit {
+		return nil, &frame.TooLongError{Limit: limit}
+	}
+	return body, err
+}
+
+// discard reads a short body to its end, so that its connection can be used again.
+func discard(body io.ReadCloser) {
+	const linger = 25 * time.Millisecond // for a server that leaves a finished response open
+	if body != http.NoBody {
+		defer time.AfterFunc(linger, func() { body.Close() }).Stop()
+		_, _ = io.CopyN(io.Discard, body, maxErrorBody)
+	}
+	body.Close()
+}

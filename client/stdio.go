@@ -1,0 +1,106 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// Stdio is the transport to a child process, which each [Connect] starts.
+//
+// The process is always waited for. To stop it the client closes its input,
+// after two seconds sends SIGTERM, and after two more SIGKILL. The signals go
+// to its whole process group; on Windows the process alone is killed.
+type Stdio struct {
+	Command string // a path, or a name to look up in PATH
+	Args    []string
+	Env     []string  // KEY=value, added to this process's environment
+	Dir     string    // empty means the current directory
+	Stderr  io.Writer // nil means os.Stderr; the end of it is also quoted if the process exits
+}
+
+// String returns the name of the command.
+func (t Stdio) String() string { return filepath.Base(t.Command) }
+
+func (t Stdio) dial(_ context.Context, c *Client) (link, error) {
+	// The pipes are not exec's own, which Wait would close with the last lines unread.
+	stdin, out, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
+	in, stdout, err := os.Pipe()
+	if err != nil {
+		out.Close()
+		return nil, err
+	}
+	defer stdout.Close()
+
+	p := &process{cmd: exec.Command(t.Command, t.Args...), done: make(chan struct{})}
+	if p.stderr.out = t.Stderr; t.Stderr == nil {
+		p.stderr.out = os.Stderr
+	}
+	p.cmd.Dir = t.Dir
+	p.cmd.Env = append(p.cmd.Environ(), t.Env...)
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
+	p.cmd.WaitDelay = 250 * time.Millisecond // for a grandchild that keeps stderr open
+	leadGroup(p.cmd)
+	if err := p.cmd.Start(); err != nil {
+		in.Close()
+		out.Close()
+		return nil, err
+	}
+	go func() {
+		defer close(p.done)
+		_ = p.cmd.Wait() // ProcessState says the same
+	}()
+	return newPipe(c, in, out, p), nil
+}
+
+type process struct {
+	cmd    *exec.Cmd
+	stderr lastWords
+	done   chan struct{}
+}
+
+func (p *process) ended() <-chan struct{} { return p.done }
+
+func (p *process) outcome() error {
+	if words := bytes.TrimSpace(p.stderr.kept); len(words) > 0 {
+		return fmt.Errorf("the process ended (%v); its last output was %q", p.cmd.ProcessState, words)
+	}
+	return fmt.Errorf("the process ended (%v)", p.cmd.ProcessState)
+}
+
+func (p *process) stop() error {
+	if hasEnded(p) {
+		return nil
+	}
+	terminate(p.cmd.Process)
+	obeyed := ends(p.done, patience)
+	kill(p.cmd.Process) // its children, if it obeyed and they did not
+	<-p.done
+	if !obeyed {
+		return fmt.Errorf("the process was killed, having ignored the end of its input and %v of warning", patience)
+	}
+	return nil
+}
+
+// lastWords passes a process's stderr on, and keeps the end of it.
+type lastWords struct {
+	out  io.Writer
+	kept []byte
+}
+
+func (w *lastWords) Write(text []byte) (int, error) {
+	const keep = 1 << 10
+	w.kept = append(w.kept, text[max(0, len(text)-keep):]...)
+	w.kept = w.kept[max(0, len(w.kept)-keep):]
+	_, _ = w.out.Write(text) // a broken log must not break the server
+	return len(text), nil
+}

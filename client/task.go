@@ -1,0 +1,147 @@
+package client
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+const (
+	defaultPollInterval = time.Second
+	minPollInterval     = 10 * time.Millisecond
+	maxPollInterval     = time.Hour
+	maxPollFailures     = 8 // in a row, which is about half a minute of refused connections
+)
+
+// A follower takes one task to its end.
+type follower struct {
+	client   *Client
+	request  *request
+	id       string
+	answered map[[sha256.Size]byte]bool // a poll may still show a question that has its answer
+	status   protocol.ProgressParams
+}
+
+// followTask polls the task that a request became, and cancels it if the caller stops waiting.
+func (c *Client) followTask(ctx context.Context, r *request, created []byte) error {
+	task := new(protocol.Task)
+	if err := rawjson.Unmarshal(created, task); err != nil {
+		return malformed(err)
+	}
+	f := &follower{client: c, request: r, id: task.ID, answered: map[[sha256.Size]byte]bool{}}
+	task, err := f.await(ctx, task)
+	if err != nil {
+		c.errand(ctx, func(ctx context.Context) { _ = f.do(ctx, protocol.MethodCancelTask, nil, nil) })
+		return mayHaveRun(err)
+	}
+	switch {
+	case task.Status == protocol.TaskCancelled:
+		return fmt.Errorf("the task was cancelled at the server: %.200q", task.StatusMessage)
+	case task.Status == protocol.TaskFailed && task.Error != nil:
+		return mayHaveRun(refusal(task.Error))
+	case task.Status == protocol.TaskFailed:
+		return fmt.Errorf("the task failed: %.200q", task.StatusMessage)
+	}
+	kind, err := r.decode(task.Result)
+	if err == nil && kind != protocol.ResultComplete {
+		return fmt.Errorf("the task ended with a result of type %.40q", kind)
+	}
+	return err
+}
+
+// await returns the task in its final state. Only a poll has the details, so there is always one.
+func (f *follower) await(ctx context.Context, task *protocol.Task) (*protocol.Task, error) {
+	for polled := false; ; polled = true {
+		switch task.Status {
+		case protocol.TaskCompleted, protocol.TaskFailed, protocol.TaskCancelled:
+			if polled {
+				return task, nil
+			}
+		case protocol.TaskWorking, protocol.TaskInputRequired:
+			f.report(task.StatusMessage)
+			if err := f.answer(ctx, task.Questions); err != nil {
+				return nil, err
+			}
+			if err := f.client.pause(ctx, pollInterval(task)); err != nil {
+				return nil, err
+			}
+		default:
+			return nil, fmt.Errorf("the task has the unknown status %.40q", task.Status)
+		}
+		var err error
+		if task, err = f.poll(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func pollInterval(task *protocol.Task) time.Duration {
+	if task.PollIntervalMillis <= 0 {
+		return defaultPollInterval
+	}
+	return max(time.Duration(min(task.PollIntervalMillis, maxPollInterval.Milliseconds()))*time.Millisecond, minPollInterval)
+}
+
+// poll gets the task. It changes nothing, so it is tried again if the server could not be heard.
+func (f *follower) poll(ctx context.Context) (*protocol.Task, error) {
+	for failures := 0; ; failures++ {
+		task := new(protocol.Task)
+		err := f.do(ctx, protocol.MethodGetTask, nil, task)
+		if err == nil || failures == maxPollFailures || !isTransient(err) {
+			return task, err
+		}
+		if err := f.client.pause(ctx, backoff(failures, 15*time.Second)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (f *follower) report(message string) {
+	if f.request.progress != nil && message != "" && message != f.status.Message {
+		f.status = protocol.ProgressParams{Token: f.request.token, Progress: f.status.Progress + 1, Message: message}
+		f.request.progress(f.status)
+	}
+}
+
+func (f *follower) answer(ctx context.Context, questions protocol.Questions) error {
+	maps.DeleteFunc(questions, func(key string, _ protocol.Question) bool {
+		sum := sha256.Sum256([]byte(key))
+		seen := f.answered[sum]
+		f.answered[sum] = true
+		return seen
+	})
+	if len(questions) == 0 {
+		return nil
+	}
+	answers, err := f.client.answerAll(ctx, f.request, questions)
+	if err != nil {
+		return err
+	}
+	return f.do(ctx, protocol.MethodUpdateTask, answers, nil)
+}
+
+func (f *follower) do(ctx context.Context, method string, answers map[string]json.RawMessage, result any) error {
+	params := &protocol.TaskParams{ID: f.id, Answers: answers}
+	return f.client.Do(ctx, method, params, result, Timeout(f.request.timeout), Meta(f.request.meta))
+}
+
+// isTransient reports whether a request failed on the way, or for lack of capacity, and not for what it asked.
+func isTransient(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || errors.Is(err, ErrClosed) {
+		return false
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		e.Status == http.StatusTooManyRequests || e.Status > http.StatusNotImplemented
+}
