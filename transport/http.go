@@ -200,7 +200,7 @@ func (e *endpoint) get(w http.ResponseWriter, r *http.Request, sessionID string)
 	}
 	out.stand()
 	defer out.detach()
-	session.Push(r.Context(), out, last != "")
+	session.Push(r.Context(), r.Header, out, last != "")
 }
 
 func (e *endpoint) delete(w http.ResponseWriter, r *http.Request, sessionID string) {

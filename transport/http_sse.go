@@ -34,7 +34,7 @@ func (e *endpoint) getSSE(w http.ResponseWriter, r *http.Request) {
 	c := &sseConn{stream: e.newStream(w, r), owner: call.CallerOf(r.Context()).Owner()}
 	c.accepts.events = true
 	ended := c.response.ended
-	c.conn = e.handler.Connect(r.Context(), c)
+	c.conn = e.handler.Connect(r.Context(), r.Header, c)
 	defer c.conn.Close()
 	e.sseConns.Store(id, c)
 	defer e.sseConns.Delete(id)

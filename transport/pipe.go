@@ -42,7 +42,7 @@ func serve(ctx context.Context, h Handler, in io.Reader, out io.Writer, o Option
 	p := &pipe{Options: o.withDefaults(), ctx: ctx, inputEnded: make(chan error, 1)}
 	p.in = frame.NewLineReader(in, p.MessageBytes)
 	p.out = frame.NewLineWriter(out, broken)
-	p.conn = h.Connect(ctx, p)
+	p.conn = h.Connect(ctx, nil, p)
 	go p.read()
 
 	readErr := p.supervise(writing.Done(), gone)

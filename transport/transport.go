@@ -20,8 +20,9 @@ import (
 
 // A Handler serves the messages that a transport receives.
 type Handler interface {
-	// Connect returns the Conn for a pipe. Messages that belong to no request go to out.
-	Connect(ctx context.Context, out Sender) Conn
+	// Connect returns the Conn for a pipe. Messages that belong to no request go
+	// to out. header is nil unless an HTTP request holds the pipe open.
+	Connect(ctx context.Context, header http.Header, out Sender) Conn
 	// Stateless returns the Conn for messages that arrive alone, outside any session.
 	Stateless() Conn
 	// OpenSession returns a new session for the caller in ctx, which expects initialize.
@@ -57,7 +58,7 @@ type Session interface {
 	// Push sends the messages that belong to no request until ctx ends, out
 	// fails, the session ends or another Push takes over. A client that has
 	// resumed may have lost events, so it gets a cue for each subscription.
-	Push(ctx context.Context, out Sender, resumed bool)
+	Push(ctx context.Context, header http.Header, out Sender, resumed bool)
 	// Delete ends the session for good.
 	Delete(ctx context.Context) error
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,8 +16,11 @@ import (
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
+// GatherWindow is how long a question waits for others to share its round.
+const GatherWindow = time.Millisecond
+
 // An Asker answers a call's questions in place of its Peer.
-type Asker func(key string, q protocol.Question) (json.RawMessage, error)
+type Asker func(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error)
 
 // SetAsker sends the questions of c, and of the resources that it reads, to asker. Nil undoes that.
 func (c *Call) SetAsker(asker Asker) {
@@ -48,7 +52,8 @@ func (c *Call) Check(q protocol.Question) error {
 	if needs := q.Needs(round.Revision, round.Capabilities()); needs != nil {
 		return &UnsupportedError{Needs: *needs}
 	}
-	return nil
+	_, err := round.Revision.Encoder().AppendRequest(nil, protocol.ID{}, q.Method(), q)
+	return err
 }
 
 // Ask puts a question to the client and returns its result.
@@ -59,12 +64,13 @@ func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.R
 	if err := c.Check(q); err != nil {
 		return nil, err
 	}
+	c.MarkPersonal()
 	root := c.Root()
 	root.mu.Lock()
 	asker := root.asker
 	root.mu.Unlock()
 	if asker != nil {
-		return asker(key, q)
+		return asker(ctx, key, q)
 	}
 	defer c.Pause()()
 	return c.Peer.Ask(ctx, key, q)
@@ -81,7 +87,11 @@ type InputRequired struct {
 	State     []byte
 }
 
-func (*InputRequired) Error() string { return "the call needs input from the client" }
+// ErrInputRequired matches any InputRequired.
+var ErrInputRequired = errors.New("the call needs input from the client")
+
+func (*InputRequired) Error() string { return ErrInputRequired.Error() }
+func (*InputRequired) Unwrap() error { return ErrInputRequired }
 
 const maxRounds = 100
 

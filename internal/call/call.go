@@ -9,9 +9,12 @@ import (
 	"math"
 	"net/http"
 	"reflect"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -30,6 +33,7 @@ type Call struct {
 	Host   Host
 	Peer   Peer
 	Parent *Call // the call that is reading this resource, if any
+	Route  any   // what the server found for this call at the door
 
 	// State and Answers are the handler's own, from an InputRequired.
 	State   []byte
@@ -39,6 +43,7 @@ type Call struct {
 	id    string
 	asker Asker
 
+	personal atomic.Bool
 	progress progress
 	pause    pause
 }
@@ -107,6 +112,8 @@ type Peer interface {
 	Offer(subscriptions.Event) bool
 	// Serve serves the methods that are about the session or stream itself.
 	Serve(ctx context.Context, c *Call) (protocol.Result, error)
+	// Fail ends the call now with err, and drops whatever its handler returns later.
+	Fail(err error)
 }
 
 type (
@@ -130,6 +137,16 @@ func (c *Call) Value(key any) any {
 		return nil
 	}
 	return c.Context.Value(key)
+}
+
+// Reading returns the call in which c reads a resource.
+func (c *Call) Reading(ctx context.Context, uri string) *Call {
+	quoted := rawjson.Quote(nil, uri)
+	return &Call{
+		Context: ctx, Method: protocol.MethodReadResource, Name: uri,
+		Params: slices.Concat([]byte(`{"uri":`), quoted, []byte("}")), Routing: &protocol.Routing{URI: quoted},
+		Host: c.Host, Peer: c.Peer, Parent: c,
+	}
 }
 
 // Root returns the outermost call.
@@ -157,6 +174,15 @@ func (c *Call) SetID(id string) {
 	defer c.mu.Unlock()
 	c.id = id
 }
+
+// MarkPersonal records that the outcome may depend on who is calling.
+func (c *Call) MarkPersonal() { c.Root().personal.Store(true) }
+
+// Personal reports whether the outcome must stay out of shared caches.
+func (c *Call) Personal() bool { return c.Root().personal.Load() || c.Answers != nil }
+
+// Unscoped returns ctx without the Context that it derives from, so that the next one is built on ctx itself.
+func Unscoped(ctx context.Context) context.Context { return context.WithValue(ctx, ScopeKey{}, nil) }
 
 type progress struct {
 	mu      sync.Mutex

@@ -1,0 +1,136 @@
+// Package context defines the [Context] that a handler gets by asking for it.
+//
+// The model fills in a tool's arguments. Everything else comes from the
+// Context: which request this is, the server's own resources, and the ways to
+// speak to the client.
+//
+//	func Import(path string, ctx *server.Context) error {
+//		ctx.ReportProgress(0, 2, "Reading")
+//		...
+//		ctx.NotifyResourceUpdated("catalog://all")
+//	}
+//
+// The parameter may have any name and position, is not in the schema, and no
+// client can fill it. Package server has aliases for what is here, so programs
+// seldom import this package.
+package context
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// A Context belongs to one call of a tool, resource or prompt. It is a standard
+// context.Context that ends when the caller cancels, times out or goes away, and
+// when the handler returns. It is safe for concurrent use, and harmless afterwards.
+type Context struct {
+	parent context.Context
+	call   *call.Call
+}
+
+// From returns the Context that ctx is or derives from, or nil.
+func From(ctx context.Context) *Context {
+	if c, ok := ctx.Value(call.ScopeKey{}).(*Context); ok {
+		return c
+	}
+	if c := call.From(ctx); c != nil {
+		return &Context{ctx, c}
+	}
+	return nil
+}
+
+// Deadline implements context.Context.
+func (c *Context) Deadline() (time.Time, bool) { return c.parent.Deadline() }
+
+// Done implements context.Context.
+func (c *Context) Done() <-chan struct{} { return c.parent.Done() }
+
+// Err implements context.Context. context.Cause says more.
+func (c *Context) Err() error {
+	err := c.parent.Err()
+	if err != nil && errors.Is(context.Cause(c.parent), context.DeadlineExceeded) {
+		return context.DeadlineExceeded
+	}
+	return err
+}
+
+// Value implements context.Context. It finds what middleware put there, HTTP middleware too.
+func (c *Context) Value(key any) any {
+	if key == (call.ScopeKey{}) {
+		return c
+	}
+	return c.parent.Value(key)
+}
+
+// RequestID returns the JSON-RPC id of the request being served. It prints as 3 or abc.
+func (c *Context) RequestID() protocol.ID { return c.call.Peer.Round().ID }
+
+// Request returns the rest of what is known about the request.
+func (c *Context) Request() Request { return Request{c.call} }
+
+// Header returns the request's HTTP header, or nil on stdio. It is the
+// client's input, and never proof of who the client is.
+func (c *Context) Header() http.Header {
+	c.call.MarkPersonal()
+	return c.call.Peer.Round().Header
+}
+
+// ReadResource reads one of the server's own resources as the caller would,
+// through the same middleware and access rules. A resource that reads itself,
+// directly or not, gets an error.
+func (c *Context) ReadResource(uri string) ([]protocol.ResourceContents, error) {
+	return c.call.Host.ReadResource(c, c.call, uri)
+}
+
+// ReportProgress tells a caller who asked for it how far the work has come;
+// total is 0 if unknown. A progress that is no more than the last is dropped.
+func (c *Context) ReportProgress(progress, total float64, message string) {
+	c.call.Progress(progress, total, message)
+}
+
+// NotifyToolsChanged tells every subscriber to list the tools again.
+func (c *Context) NotifyToolsChanged() { c.publish(subscriptions.ToolsChanged, "") }
+
+// NotifyPromptsChanged tells every subscriber to list the prompts again.
+func (c *Context) NotifyPromptsChanged() { c.publish(subscriptions.PromptsChanged, "") }
+
+// NotifyResourcesChanged tells every subscriber to list the resources again.
+func (c *Context) NotifyResourcesChanged() { c.publish(subscriptions.ResourcesChanged, "") }
+
+// NotifyResourceUpdated tells every subscriber to uri to read it again.
+func (c *Context) NotifyResourceUpdated(uri string) { c.publish(subscriptions.ResourceUpdated, uri) }
+
+func (c *Context) publish(kind subscriptions.Kind, key string) {
+	c.call.Host.Publish(subscriptions.Event{Kind: kind, Key: key})
+}
+
+// Session returns the way to notify the calling client alone.
+func (c *Context) Session() Session { return Session{c.call} }
+
+// A Session notifies one client, of the changes that it subscribed to. A modern
+// request has no session, so there its methods reach every subscriber.
+type Session struct{ call *call.Call }
+
+// SendToolListChanged tells the client to list the tools again.
+func (s Session) SendToolListChanged() { s.send(subscriptions.ToolsChanged, "") }
+
+// SendPromptListChanged tells the client to list the prompts again.
+func (s Session) SendPromptListChanged() { s.send(subscriptions.PromptsChanged, "") }
+
+// SendResourceListChanged tells the client to list the resources again.
+func (s Session) SendResourceListChanged() { s.send(subscriptions.ResourcesChanged, "") }
+
+// SendResourceUpdated tells the client to read uri again.
+func (s Session) SendResourceUpdated(uri string) { s.send(subscriptions.ResourceUpdated, uri) }
+
+func (s Session) send(kind subscriptions.Kind, key string) {
+	if event := (subscriptions.Event{Kind: kind, Key: key}); !s.call.Peer.Offer(event) {
+		s.call.Host.Publish(event)
+	}
+}

@@ -1,0 +1,49 @@
+package context
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+)
+
+// A Principal is a caller whose identity was verified. It holds no token.
+type Principal struct {
+	Issuer   string
+	Subject  string // the user; unique within Issuer
+	ClientID string // the application; it is the caller where there is no Subject
+	Scopes   []string
+	Expiry   time.Time      // streams end then; zero means never
+	Claims   map[string]any // whatever else the verifier learned
+}
+
+// Key returns a string that is equal for the same caller, whatever the token. It is empty for nil.
+func (p *Principal) Key() string {
+	switch {
+	case p == nil:
+		return ""
+	case p.Subject == "":
+		return strconv.Quote(p.Issuer) + " client " + p.ClientID
+	}
+	return strconv.Quote(p.Issuer) + " user " + p.Subject
+}
+
+// Authenticated returns a context whose requests come from p. HTTP middleware
+// calls it once it has verified the caller; a nil p is nobody.
+func Authenticated(ctx context.Context, p *Principal) context.Context {
+	var caller *call.Caller
+	if p != nil {
+		caller = &call.Caller{Key: p.Key(), Expiry: p.Expiry, Principal: p}
+	}
+	return context.WithValue(ctx, call.CallerKey{}, caller)
+}
+
+// Principal returns the verified caller, or nil. Do not change it.
+func (c *Context) Principal() *Principal {
+	c.call.MarkPersonal()
+	if caller := c.call.Peer.Round().Caller; caller != nil {
+		return caller.Principal.(*Principal)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package context
+
+import (
+	"encoding/json"
+	"reflect"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// A Request describes the request behind a [Context], alike in every revision.
+type Request struct{ call *call.Call }
+
+// Method returns the JSON-RPC method, such as "tools/call".
+func (r Request) Method() string { return r.call.Method }
+
+// Name returns the name of the tool or prompt, or the URI of the resource. It is empty for other methods.
+func (r Request) Name() string { return r.call.Name }
+
+// Params returns the params as they were sent. Do not change them.
+func (r Request) Params() json.RawMessage { return r.call.Params }
+
+// Arguments returns a tool's or prompt's arguments as they were sent. Do not change them.
+func (r Request) Arguments() json.RawMessage { return r.call.Routing.Arguments }
+
+// Meta decodes the request's _meta. It is nil if there is none.
+func (r Request) Meta() (meta protocol.Meta) {
+	_ = rawjson.Unmarshal(r.call.Peer.Round().Meta, &meta)
+	return meta
+}
+
+// Revision returns the revision of the protocol that the client speaks.
+func (r Request) Revision() protocol.Revision { return r.call.Peer.Round().Revision }
+
+// ClientInfo returns the name that the client gave itself.
+func (r Request) ClientInfo() (info protocol.Implementation) {
+	_ = rawjson.Unmarshal(r.call.Peer.Round().Client.Info, &info)
+	return info
+}
+
+// ClientCapabilities returns what the client says that it can do.
+func (r Request) ClientCapabilities() protocol.ClientCapabilities {
+	return r.call.Peer.Round().Capabilities()
+}
+
+// CallID returns a random id that is the same in every round of a call, and
+// when a round is sent twice: a key that makes a replayable handler idempotent.
+func (r Request) CallID() string { return r.call.ID() }
+
+// Lifespan sets *target to the server's lifespan value of that type, and
+// reports whether there is one. Like errors.As, it panics unless target is a pointer.
+func (r Request) Lifespan(target any) bool {
+	slot := reflect.ValueOf(target).Elem()
+	value, ok := r.call.Host.Lifespan(slot.Type())
+	if ok {
+		slot.Set(value)
+	}
+	return ok
+}

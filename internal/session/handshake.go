@@ -1,0 +1,164 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+	"github.com/mcpfunc/mcpfunc/transport"
+)
+
+// maxClientBytes bounds what a session remembers of its client.
+const maxClientBytes = 1 << 20
+
+// terms are what a session's requests would carry themselves if they were modern. They are replaced, never changed.
+type terms struct {
+	Revision protocol.Revision `json:"revision"`
+	Client   call.Client       `json:"client"`
+	LogLevel protocol.LogLevel `json:"logLevel,omitempty"`
+}
+
+// readInitialize settles on the client's revision, or on the newest that has a handshake.
+func (e *exchange) readInitialize(params []byte) *call.Refusal {
+	var asked struct {
+		Revision     protocol.Revision `json:"protocolVersion"`
+		Capabilities json.RawMessage   `json:"capabilities"`
+		Info         json.RawMessage   `json:"clientInfo"`
+	}
+	if rawjson.Unmarshal(params, &asked) != nil || asked.Revision == "" {
+		return badRequest(protocol.CodeInvalidParams, "Invalid params: initialize needs a protocolVersion, as a string")
+	}
+	if len(asked.Capabilities)+len(asked.Info) > maxClientBytes {
+		return badRequest(protocol.CodeInvalidParams, "Invalid params: clientInfo and capabilities are over the limit of %d bytes", maxClientBytes)
+	}
+	if e.Revision = asked.Revision; !e.Revision.Supported() || e.Revision.Modern() {
+		e.Revision = protocol.LatestHandshake
+	}
+	e.client = call.Client{Info: bytes.Clone(asked.Info), Capabilities: bytes.Clone(asked.Capabilities)}
+	return nil
+}
+
+func (c *conn) initialize(ctx context.Context, round *call.Round) (protocol.Result, error) {
+	if !c.begin(&terms{Revision: round.Revision, Client: *round.Client}) {
+		return nil, protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: the session is initialized already")
+	}
+	if c.session != nil {
+		c.layer.sessions.add(c.session)
+	}
+	offer := c.layer.Core.Describe()
+	return &protocol.InitializeResult{
+		Revision: round.Revision, Capabilities: offer.Capabilities, ServerInfo: c.layer.Info, Instructions: offer.Instructions,
+	}, nil
+}
+
+// begin makes the conn a session, unless it is one or has closed.
+func (c *conn) begin(t *terms) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.feed != nil || c.closed {
+		return false
+	}
+	c.feed = newFeed(c.layer)
+	c.terms.Store(t)
+	return true
+}
+
+// afterInitialize starts a pipe's notifications, which must not overtake the reply.
+func (c *conn) afterInitialize() {
+	if c.pipe == nil || c.terms.Load() == nil || c.feed.isPumping() {
+		return
+	}
+	c.streams.add(1)
+	ctx, stop := c.feed.claim(c.pipe.ctx, c.pipe.out)
+	go func() {
+		defer c.streams.add(-1)
+		defer stop()
+		c.pump(ctx, c.pipe.header, c.pipe.out)
+	}()
+}
+
+func (c *conn) setLogLevel(ctx context.Context, params []byte) error {
+	level, failure := readLogLevel(rawjson.Lookup(params, "level"))
+	if failure != nil {
+		return failure
+	}
+	changed := *c.terms.Load()
+	changed.LogLevel = level
+	c.terms.Store(&changed)
+	return nil
+}
+
+func (c *conn) subscribe(ctx context.Context, uri string) error {
+	if err := c.feed.add(uri); err != nil {
+		return err
+	}
+	return nil
+}
+
+func (c *conn) unsubscribe(ctx context.Context, uri string) error {
+	c.feed.remove(uri)
+	return nil
+}
+
+func (c *conn) offer(event subscriptions.Event) {
+	if c.terms.Load() != nil {
+		c.feed.subscriber.Offer(event)
+	}
+}
+
+// askByRequest sends a question as a request of the server's own, and waits for the response.
+func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
+	c, id := e.conn, protocol.IntID(e.conn.layer.lastQuestion.Add(1))
+	response := make(chan *protocol.Message, 1)
+	defer c.expect(id, response)()
+	var to transport.Sender = e
+	err := e.request(to, id, q.Method(), q)
+	if errors.Is(err, transport.ErrCannotStream) {
+		to = c.feed
+		err = e.request(to, id, q.Method(), q)
+	}
+	if err != nil {
+		return nil, call.Publicf("The question could not be sent: %w.", err)
+	}
+	select {
+	case m := <-response:
+		return answerIn(m)
+	case <-c.deaf:
+		if len(response) > 0 {
+			return answerIn(<-response)
+		}
+		return nil, call.ErrGone
+	case <-ctx.Done():
+		withdrawal := &protocol.CancelledParams{RequestID: id}
+		if e.request(to, protocol.ID{}, protocol.NotificationCancelled, withdrawal) != nil {
+			_ = e.request(c.feed, protocol.ID{}, protocol.NotificationCancelled, withdrawal)
+		}
+		return nil, context.Cause(ctx)
+	}
+}
+
+func answerIn(m *protocol.Message) (json.RawMessage, error) {
+	if m.Error != nil {
+		return nil, call.Publicf("The client could not answer: %.200s", m.Error.Message)
+	}
+	return m.Result, nil
+}
+
+func (c *conn) expect(id protocol.ID, response chan<- *protocol.Message) (forget func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.asked == nil {
+		c.asked = map[protocol.ID]chan<- *protocol.Message{}
+	}
+	c.asked[id] = response
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.asked, id)
+	}
+}

@@ -1,0 +1,97 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+	"github.com/mcpfunc/mcpfunc/transport"
+)
+
+// uriOverhead is about what the hub spends on a subscription besides its URI.
+const uriOverhead = 384
+
+// A listen is a subscriptions/listen request. It subscribes at the door, so
+// that it misses nothing that a later request publishes.
+type listen struct {
+	filter     protocol.Filter
+	subscriber *subscriptions.Subscriber
+}
+
+func (l *listen) subscribe(hub *subscriptions.Hub) {
+	l.subscriber = hub.Subscribe(subscriptions.Events(l.filter)...)
+}
+
+func (f *flight) readFilter() *protocol.Error {
+	f.listen = new(listen)
+	filter, text := &f.listen.filter, rawjson.Lookup(f.Params, "notifications")
+	if !rawjson.IsObject(text) {
+		return invalidParams("%s needs a filter, as an object under notifications", f.Method)
+	}
+	if err := rawjson.Unmarshal(text, filter); err != nil {
+		return invalidParams("the filter is malformed: %.200v", err)
+	}
+	if len(filter.URIs) > f.layer.Limits.URIs {
+		return tooManyURIs(f.layer.Limits.URIs)
+	}
+	for _, uri := range filter.URIs {
+		if failure := checkURI(uri); failure != nil {
+			return failure
+		}
+		f.weight += len(uri) + uriOverhead
+	}
+	return nil
+}
+
+func tooManyURIs(limit int) *protocol.Error {
+	return invalidParams("a subscriber is over the limit of %d URIs", limit)
+}
+
+func (f *flight) serveListen(ctx context.Context) (protocol.Result, error) {
+	e := &f.first
+	ctx, cancel := untilExpiry(ctx, e.Caller)
+	defer cancel()
+	meta := protocol.Meta{protocol.MetaSubscriptionID: e.ID}
+	if err := e.request(e, protocol.ID{}, protocol.NotificationAcknowledged, &protocol.ListenParams{Filter: f.listen.filter, Meta: meta}); err != nil {
+		return nil, protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: %v", err)
+	}
+	f.deliver(ctx, f.listen.subscriber, e)
+	return &protocol.EmptyResult{Meta: meta}, nil
+}
+
+// deliver sends a subscriber's events until out fails or ctx ends. What it could not send stays with the subscriber.
+func (f *flight) deliver(ctx context.Context, from *subscriptions.Subscriber, out transport.Sender) {
+	var events []subscriptions.Event
+	for done, open := ctx.Done(), true; open; {
+		select {
+		case <-from.Ready():
+		case <-done:
+			if cause := context.Cause(ctx); cause != errEnded && cause != call.ErrShutdown && cause != call.ErrGone { //nolint:errorlint // causes are not wrapped
+				return
+			}
+			open = false
+		}
+		events = from.Take(slices.Delete(events, 0, len(events)))
+		for i, event := range events {
+			if f.announce(event, out) != nil {
+				for _, unsent := range events[i:] {
+					from.Offer(unsent)
+				}
+				return
+			}
+		}
+	}
+}
+
+func (f *flight) announce(event subscriptions.Event, out transport.Sender) error {
+	if event.Kind == subscriptions.ResourceUpdated && !f.layer.Core.MayRead(&f.Call, event.Key) {
+		return nil
+	}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = f.first.encoder().AppendChange((*buffer)[:0], f.first.ID, string(event.Kind), event.Key)
+	return out.Send(*buffer)
+}

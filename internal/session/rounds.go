@@ -1,0 +1,203 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"strconv"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// rounds is what a modern call keeps once it has asked something. The flight's lock guards it.
+type rounds struct {
+	open     map[string]*question
+	asked    int
+	number   int  // of the latest round that was sent
+	detached bool // that round's retry has not come
+	timer    *time.Timer
+	held     outcome // if the call concluded while detached
+	binding  []byte
+}
+
+type question struct {
+	protocol.Question
+	deadline time.Time
+	sent     bool
+	answer   chan json.RawMessage
+}
+
+func (f *flight) detached() bool { return f.rounds != nil && f.rounds.detached }
+
+// serveRound serves a modern request that may be a retry, and may need one.
+func (f *flight) serveRound() (protocol.Result, error) {
+	if failure := f.readAnswers(); failure != nil {
+		return nil, failure
+	}
+	if !rawjson.IsAbsent(f.Routing.RequestState) {
+		s, err := f.openState()
+		if err != nil {
+			return nil, f.reject(err)
+		}
+		if s.Round > 0 {
+			return nil, f.handOver(s)
+		}
+		f.SetID(s.Call)
+		f.State = s.Own
+	}
+	result, err := f.layer.Core.Serve(&f.Call)
+	if err != nil {
+		if required, ok := errors.AsType[*call.InputRequired](err); ok {
+			return f.require(required)
+		}
+	}
+	return result, err
+}
+
+func (f *flight) readAnswers() *protocol.Error {
+	if rawjson.IsAbsent(f.Routing.InputResponses) {
+		return nil
+	}
+	if rawjson.Unmarshal(f.Routing.InputResponses, &f.Answers) != nil {
+		return invalidParams("inputResponses must be an object")
+	}
+	return nil
+}
+
+// require ends a round of a handler that holds nothing until the next.
+func (f *flight) require(required *call.InputRequired) (protocol.Result, error) {
+	for _, q := range required.Questions {
+		if err := f.Check(q); err != nil {
+			return nil, err
+		}
+	}
+	sealed := f.layer.sealState(state{Call: f.ID(), Own: required.State}, f.binding(), time.Now().Add(f.Host.QuestionTimeout()))
+	return &protocol.InputRequiredResult{Questions: required.Questions, RequestState: sealed}, nil
+}
+
+// askByRetry waits for a retry of the request to bring the answer.
+func (f *flight) askByRetry(ctx context.Context, key string, q protocol.Question, deadline time.Time) (json.RawMessage, error) {
+	asked := &question{Question: q, deadline: deadline, answer: make(chan json.RawMessage, 1)}
+	f.mu.Lock()
+	if f.rounds == nil {
+		f.rounds = &rounds{open: map[string]*question{}, binding: f.binding()}
+	}
+	r := f.rounds
+	r.asked++
+	if key == "" {
+		key = "question-" + strconv.Itoa(r.asked)
+	}
+	for r.open[key] != nil {
+		key += "-" + strconv.Itoa(r.asked)
+	}
+	r.open[key] = asked
+	f.gather()
+	f.mu.Unlock()
+
+	select {
+	case answer := <-asked.answer:
+		return answer, nil
+	case <-ctx.Done():
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		maps.DeleteFunc(r.open, func(_ string, other *question) bool { return other == asked })
+		return nil, context.Cause(ctx)
+	}
+}
+
+// gather sends the open questions shortly, unless that is arranged or must wait for a retry.
+func (f *flight) gather() {
+	if r := f.rounds; r.timer == nil && len(r.open) > 0 {
+		r.timer = time.AfterFunc(call.GatherWindow, f.detach)
+	}
+}
+
+// detach answers the latest request with the open questions.
+func (f *flight) detach() {
+	f.mu.Lock()
+	r, e := f.rounds, f.latest.Load()
+	if r.timer = nil; len(r.open) == 0 || f.concluded || f.Err() != nil {
+		f.mu.Unlock()
+		return
+	}
+	result := &protocol.InputRequiredResult{Questions: make(protocol.Questions, len(r.open))}
+	var deadline time.Time
+	for key, q := range r.open {
+		result.Questions[key], q.sent = q.Question, true
+		if deadline.IsZero() || q.deadline.Before(deadline) {
+			deadline = q.deadline
+		}
+	}
+	r.number++
+	number := r.number
+	result.RequestState = f.layer.sealState(state{Call: f.ticket(), Round: number}, r.binding, deadline)
+	r.detached, r.timer = true, time.AfterFunc(time.Until(deadline), func() { f.expire(number) })
+	f.settle()
+	f.mu.Unlock()
+	e.reply(outcome{result: result})
+}
+
+// expire gives up on a round's retry.
+func (f *flight) expire(number int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.detached() && f.rounds.number == number {
+		f.cancel(call.ErrExpired)
+		f.layer.paused.remove(f)
+	}
+}
+
+// hold keeps the outcome of a call that ended between rounds, unless it was given up on.
+func (f *flight) hold(o outcome) {
+	if f.rounds.held = o; f.Err() != nil {
+		f.rounds.timer.Stop()
+		f.layer.paused.remove(f)
+	}
+}
+
+// handOver gives this request to the paused call that its state names.
+func (f *flight) handOver(s state) error {
+	if err := f.layer.Core.Admit(&f.Call); err != nil {
+		return err
+	}
+	paused := f.layer.paused.find(s.Call)
+	if paused == nil || !paused.resume(f, s.Round) {
+		return f.reject(errors.New("the state was used already, or its call has ended"))
+	}
+	return errHandedOver
+}
+
+// resume makes retry's request the call's latest round, unless that round is not the one that is due.
+func (f *flight) resume(retry *flight, number int) bool {
+	f.mu.Lock()
+	r, e := f.rounds, &retry.first
+	if !f.detached() || r.number != number || f.Err() != nil && !f.concluded {
+		f.mu.Unlock()
+		return false
+	}
+	r.timer.Stop()
+	r.detached, r.timer = false, nil
+	f.latest.Store(e)
+	e.flight.Store(f)
+	if e.state.Load() == withdrawn { // on its way here
+		f.cancel(call.ErrWithdrawn)
+	}
+	for key, answer := range retry.Answers {
+		if q := r.open[key]; q != nil && q.sent && !rawjson.IsAbsent(answer) {
+			delete(r.open, key)
+			q.answer <- answer
+		}
+	}
+	f.gather()
+	f.settle()
+	concluded := f.concluded
+	f.mu.Unlock()
+	if concluded {
+		e.reply(r.held)
+	}
+	return true
+}
