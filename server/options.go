@@ -1,0 +1,252 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
+)
+
+// An Option configures one tool, resource or prompt. One that does not apply is a registration error.
+type Option func(*options) error
+
+// A kind is what a func is registered as. Kinds combine as a set.
+type kind uint8
+
+const (
+	kindTool kind = 1 << iota
+	kindResource
+	kindPrompt
+	kindMethod
+	kindProvider
+
+	listed  = kindTool | kindResource | kindPrompt
+	handled = listed | kindMethod
+)
+
+func (k kind) String() string {
+	return map[kind]string{kindTool: "tool", kindResource: "resource", kindPrompt: "prompt", kindMethod: "method", kindProvider: "provider"}[k]
+}
+
+type options struct {
+	kind kind
+
+	name, title, description, mimeType string
+	params                             []string // nil unless given
+	icons                              []protocol.Icon
+	meta                               protocol.Meta
+	hints                              *protocol.ToolAnnotations
+	annotations                        *protocol.Annotations
+	cache                              protocol.Cache
+
+	inputSchema, outputSchema schema.Document
+	allowUnknown, allowUnsafe bool
+	replayable                bool
+	timeout                   time.Duration
+	completers                map[string]any
+	middleware                []Middleware
+	rules                     []func(*Context) bool
+	guards                    []func(*Context) error
+	lister                    Lister
+	setups                    []func(*Server) error
+}
+
+func newOptions(k kind, given []Option) (o options, err error) {
+	o.kind = k
+	for _, set := range given {
+		err = errors.Join(err, set(&o))
+	}
+	return o, err
+}
+
+func option(name string, applies kind, set func(*options)) Option {
+	return func(o *options) error {
+		if o.kind&applies == 0 {
+			return fmt.Errorf("server.%s does not apply to a %v; remove it", name, o.kind)
+		}
+		set(o)
+		return nil
+	}
+}
+
+// Options joins several options into one.
+func Options(given ...Option) Option {
+	return func(o *options) (err error) {
+		for _, set := range given {
+			err = errors.Join(err, set(o))
+		}
+		return err
+	}
+}
+
+// Name replaces the name that comes from the func's. A func literal needs one, unless it is a resource.
+func Name(name string) Option { return option("Name", listed, func(o *options) { o.name = name }) }
+
+// Title sets the name that people see.
+func Title(title string) Option { return option("Title", listed, func(o *options) { o.title = title }) }
+
+// Description replaces the description that comes from the doc comment.
+func Description(text string) Option {
+	return option("Description", listed, func(o *options) { o.description = text })
+}
+
+// Params names a func's arguments in order, as written here, and leaves out the parameters that the framework fills.
+func Params(names ...string) Option {
+	return option("Params", handled|kindProvider, func(o *options) { o.params = append([]string{}, names...) })
+}
+
+// Icons sets the images that a host may show.
+func Icons(icons ...protocol.Icon) Option {
+	return option("Icons", listed, func(o *options) { o.icons = slices.Clone(icons) })
+}
+
+// Meta adds keys to the _meta of the entry in its list.
+func Meta(meta protocol.Meta) Option {
+	return option("Meta", listed, func(o *options) {
+		if o.meta == nil {
+			o.meta = protocol.Meta{}
+		}
+		maps.Copy(o.meta, meta)
+	})
+}
+
+func hint(name string, set func(*protocol.ToolAnnotations)) Option {
+	return option(name, kindTool, func(o *options) {
+		if o.hints == nil {
+			o.hints = new(protocol.ToolAnnotations)
+		}
+		set(o.hints)
+	})
+}
+
+// ReadOnly tells hosts that a tool changes nothing.
+func ReadOnly() Option {
+	return hint("ReadOnly", func(h *protocol.ToolAnnotations) { h.ReadOnly = new(true) })
+}
+
+// Idempotent tells hosts that repeating a call of a tool has no further effect.
+func Idempotent() Option {
+	return hint("Idempotent", func(h *protocol.ToolAnnotations) { h.Idempotent = new(true) })
+}
+
+// Destructive tells hosts whether a tool may overwrite or delete. They assume that it may.
+func Destructive(may bool) Option {
+	return hint("Destructive", func(h *protocol.ToolAnnotations) { h.Destructive = &may })
+}
+
+// OpenWorld tells hosts whether a tool reaches beyond the server's own data. They assume that it does.
+func OpenWorld(does bool) Option {
+	return hint("OpenWorld", func(h *protocol.ToolAnnotations) { h.OpenWorld = &does })
+}
+
+// InputSchema publishes and enforces a hand-written schema, from package
+// schema/handwritten, in place of the one derived from a tool's parameters.
+func InputSchema(document schema.Document) Option {
+	return option("InputSchema", kindTool, func(o *options) { o.inputSchema = document })
+}
+
+// OutputSchema does for a tool's result what [InputSchema] does for its arguments.
+func OutputSchema(document schema.Document) Option {
+	return option("OutputSchema", kindTool, func(o *options) { o.outputSchema = document })
+}
+
+// AllowUnknownArguments ignores keys that are not arguments, where the default is to refuse them.
+func AllowUnknownArguments() Option {
+	return option("AllowUnknownArguments", kindTool|kindPrompt, func(o *options) { o.allowUnknown = true })
+}
+
+// MIMEType replaces the type that comes from a resource's result.
+func MIMEType(mimeType string) Option {
+	return option("MIMEType", kindResource, func(o *options) { o.mimeType = mimeType })
+}
+
+// Annotations tells hosts who a resource is for and how much it matters.
+func Annotations(annotations protocol.Annotations) Option {
+	return option("Annotations", kindResource, func(o *options) { o.annotations = &annotations })
+}
+
+// Cache lets clients keep a resource's contents for ttl. A read that looked at
+// who is calling stays private whatever the scope.
+func Cache(ttl time.Duration, scope protocol.CacheScope) Option {
+	cache, err := cacheHint(ttl, scope)
+	return Options(option("Cache", kindResource, func(o *options) { o.cache = cache }), func(*options) error { return err })
+}
+
+// AllowUnsafePaths lets a template's variables be absolute paths, climb with ".." and hold a NUL.
+func AllowUnsafePaths() Option {
+	return option("AllowUnsafePaths", kindResource, func(o *options) { o.allowUnsafe = true })
+}
+
+// Complete suggests values for an argument of a prompt or a variable of a
+// template. fn returns []string, with or without an error. It may take a string,
+// the text typed so far; a map[string]string, the arguments filled in already;
+// and what any handler may: the Context and Deps. An enum completes by itself.
+func Complete(argument string, fn any) Option {
+	return option("Complete", kindPrompt|kindResource, func(o *options) {
+		if o.completers == nil {
+			o.completers = map[string]any{}
+		}
+		o.completers[argument] = fn
+	})
+}
+
+// Timeout cancels a handler that runs for longer, and tells the caller so. Time spent waiting for an answer does not count.
+func Timeout(limit time.Duration) Option {
+	if limit <= 0 {
+		return func(*options) error { return fmt.Errorf("server.Timeout needs more than 0, not %v", limit) }
+	}
+	return option("Timeout", handled, func(o *options) { o.timeout = limit })
+}
+
+// Replayable makes a handler hold nothing while a question is out. It runs
+// again from the top for each round, on any replica, and the questions that it
+// has asked before return their answers at once. A question that has no answer
+// yet fails with [ErrInputRequired] and cancels the Context: return the error.
+//
+// The last round can be sent twice, so the handler must be idempotent, and a
+// tool is marked so. Request().CallID is the same in every round.
+func Replayable() Option {
+	return func(o *options) error {
+		if o.kind == kindTool {
+			_ = Idempotent()(o)
+		}
+		return option("Replayable", listed, func(o *options) { o.replayable = true })(o)
+	}
+}
+
+// Use wraps one handler in middleware, inside that of [Server.Use] and after access has been checked.
+func Use(middleware ...Middleware) Option {
+	return option("Use", handled, func(o *options) { o.middleware = append(o.middleware, middleware...) })
+}
+
+// VisibleIf hides an entry from the callers for whom rule is false. To them it
+// does not exist: not in lists, calls, reads, completions or notifications.
+// When a resource is read or has changed, Request().Name is the URI in question.
+func VisibleIf(rule func(*Context) bool) Option {
+	return option("VisibleIf", handled, func(o *options) { o.rules = append(o.rules, rule) })
+}
+
+// Guard keeps an entry in its list, but refuses its use with the error that
+// check returns. Those who are refused a resource do not learn that it changed.
+func Guard(check func(*Context) error) Option {
+	return option("Guard", handled, func(o *options) { o.guards = append(o.guards, check) })
+}
+
+// Setup runs install when the func is registered, before it is listed. With it,
+// an extension's option can add the methods and resources that it needs.
+func Setup(install func(*Server) error) Option {
+	return option("Setup", handled, func(o *options) { o.setups = append(o.setups, install) })
+}
+
+// A Lister yields resources in the order of their URIs, from the first that is greater than after.
+type Lister func(ctx *Context, after string) iter.Seq2[protocol.Resource, error]
+
+// Listing adds what a template stands for to resources/list, afresh for each request.
+func Listing(lister Lister) Option {
+	return option("Listing", kindResource, func(o *options) { o.lister = lister })
+}

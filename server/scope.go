@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+)
+
+var errScopeClosed = errors.New("the request ended before the dependency was ready")
+
+// A scope holds what providers made, until it is closed.
+type scope struct {
+	mu       sync.Mutex
+	cells    []*cell
+	cleanups []func(error) error
+	closed   bool
+}
+
+type cell struct {
+	provider *provider
+	ready    chan struct{}
+	value    reflect.Value
+	err      error
+}
+
+// once returns what p made in this scope, and runs produce if nobody has.
+func (s *scope) once(ctx context.Context, p *provider, produce func() (reflect.Value, func(error) error, error)) (reflect.Value, error) {
+	s.mu.Lock()
+	if s.closed {
+		s.mu.Unlock()
+		return reflect.Value{}, errScopeClosed
+	}
+	if at := slices.IndexFunc(s.cells, func(c *cell) bool { return c.provider == p }); at >= 0 {
+		c := s.cells[at]
+		s.mu.Unlock()
+		select {
+		case <-c.ready:
+			return c.value, c.err
+		case <-ctx.Done():
+			return reflect.Value{}, context.Cause(ctx)
+		}
+	}
+	c := &cell{provider: p, ready: make(chan struct{}), err: errScopeClosed}
+	s.cells = append(s.cells, c)
+	s.mu.Unlock()
+	s.fill(c, produce)
+	return c.value, c.err
+}
+
+func (s *scope) fill(c *cell, produce func() (reflect.Value, func(error) error, error)) {
+	defer close(c.ready)
+	defer call.Recover(&c.err)
+	var cleanup func(error) error
+	if c.value, cleanup, c.err = produce(); cleanup != nil && !s.keep(cleanup) {
+		c.err = errors.Join(errScopeClosed, cleanup(errScopeClosed))
+	}
+}
+
+func (s *scope) keep(cleanup func(error) error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.cleanups = append(s.cleanups, cleanup)
+	}
+	return !s.closed
+}
+
+func (s *scope) hasCleanups() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.cleanups) > 0
+}
+
+// close runs the cleanups, last first, and returns the outcome. The first
+// failure stands, and later cleanups see it; further failures are logged.
+func (s *scope) close(outcome error, logger *slog.Logger) error {
+	s.mu.Lock()
+	cleanups := s.cleanups
+	s.cleanups, s.closed = nil, true
+	s.mu.Unlock()
+	for _, cleanup := range slices.Backward(cleanups) {
+		switch err := runCleanup(cleanup, outcome); {
+		case outcome == nil:
+			outcome = err
+		case err != nil && err != outcome: //nolint:errorlint // only a cleanup that hands the outcome back has nothing to add
+			logger.Error("A cleanup failed", "error", err, "outcome", outcome)
+		}
+	}
+	return outcome
+}
+
+func runCleanup(cleanup func(error) error, outcome error) (err error) {
+	defer call.Recover(&err)
+	return cleanup(outcome)
+}

@@ -1,0 +1,168 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/julienschmidt/httprouter"
+
+	"github.com/mcpfunc/mcpfunc/transport"
+)
+
+// ServeStdio starts the server and serves the host that launched the process.
+// When the input ends, it answers what it has read. When ctx ends, or on SIGINT
+// or SIGTERM, it cancels what is running. Either way it shuts down and returns nil.
+//
+// From the call on, whatever the process prints goes to standard error, and
+// whatever reads standard input finds it empty.
+func (s *Server) ServeStdio(ctx context.Context) error {
+	stdio, err := transport.TakeStdio()
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	if err := s.Start(ctx); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = s.layer.Shutdown(ctx) }) // a host that signals will not wait long
+	err = stdio.Serve(context.WithoutCancel(ctx), s.layer, s.forTransports())
+	stop()
+	_ = s.layer.Shutdown(ctx)
+	return errors.Join(err, s.Shutdown(ctx))
+}
+
+// untilSignal leaves a second signal to end the process.
+func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// Serve starts the server and serves one client, one message a line, until in
+// or ctx ends. Then it closes in and out, if it can. It does not shut the
+// server down, so it may be called for many clients.
+func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	if err := s.Start(ctx); err != nil {
+		return err
+	}
+	return transport.Serve(ctx, s.layer, in, out, s.forTransports())
+}
+
+// Handler returns the MCP endpoint: Streamable HTTP in every revision, on
+// whatever path it is mounted at, and the older HTTP+SSE on a path that ends
+// in /sse. Its first request starts the server, if nothing else has.
+func (s *Server) Handler() http.Handler { return s.handler() }
+
+func (s *Server) newHandler() http.Handler {
+	endpoint := transport.NewHTTP(s.layer, transport.HTTPOptions{
+		Options:     s.forTransports(),
+		UploadBytes: s.limits.RequestBytes,
+		ReplayBytes: s.limits.ReplayBytes,
+		Origins:     s.origins,
+		Hosts:       s.hosts,
+		Wrap:        s.wrap,
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := s.Start(context.Background()); err != nil {
+			s.logger.Error("The server could not start", "error", err)
+			http.Error(w, "The server could not start; its log says why.", http.StatusInternalServerError)
+			return
+		}
+		endpoint.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) wrap(h http.Handler) http.Handler {
+	for _, wrap := range slices.Backward(s.httpMiddleware) {
+		h = wrap(h)
+	}
+	return h
+}
+
+// ListenAndServe starts the server and serves /mcp, /sse and /healthz at addr.
+// An address with no host, such as ":8000", binds loopback alone. When ctx
+// ends, or on SIGINT or SIGTERM, it shuts down gracefully and returns nil.
+func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
+	if host, port, err := net.SplitHostPort(addr); err == nil && host == "" {
+		addr = net.JoinHostPort("127.0.0.1", port)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return err
+	}
+	return s.ServeListener(ctx, listener)
+}
+
+// ServeListener is [Server.ListenAndServe] on a listener of your own, such as one with TLS. It closes it.
+func (s *Server) ServeListener(ctx context.Context, listener net.Listener) error {
+	defer listener.Close()
+	ctx, stop := untilSignal(ctx)
+	defer stop()
+	if err := s.Start(ctx); err != nil {
+		return err
+	}
+	web := &http.Server{
+		Handler:           s.router(),
+		BaseContext:       func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       5 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
+	}
+	defer web.Close()
+	s.logger.Info("Serving MCP", "address", listener.Addr().String(), "path", "/mcp")
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	return errors.Join(err, s.drain(web))
+}
+
+// drain keeps the connections open until the calls and streams on them have ended.
+func (s *Server) drain(web *http.Server) error {
+	calls, cancel := context.WithTimeout(context.Background(), s.limits.ShutdownTimeout)
+	defer cancel()
+	if s.layer.Shutdown(calls) != nil {
+		s.logger.Warn("Cancelled the calls that outlasted the shutdown timeout", "timeout", s.limits.ShutdownTimeout)
+	}
+	replies, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = web.Shutdown(replies) // what is left is a client that does not read
+	return s.Shutdown(calls)
+}
+
+func (s *Server) router() http.Handler {
+	router := httprouter.New()
+	router.RedirectTrailingSlash, router.RedirectFixedPath = false, false
+	for _, path := range []string{"/mcp", "/mcp/", "/sse", "/sse/"} {
+		for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete, http.MethodOptions} {
+			router.Handler(method, path, s.Handler())
+		}
+	}
+	for _, method := range []string{http.MethodGet, http.MethodHead} {
+		router.HandlerFunc(method, "/healthz", func(w http.ResponseWriter, _ *http.Request) {
+			if s.layer.Stopping() {
+				http.Error(w, "shutting down", http.StatusServiceUnavailable)
+				return
+			}
+			_, _ = io.WriteString(w, "ok\n")
+		})
+	}
+	wellKnown := s.wrap(http.NotFoundHandler()) // authentication publishes its metadata here
+	router.Handler(http.MethodGet, "/.well-known/*name", wellKnown)
+	router.Handler(http.MethodOptions, "/.well-known/*name", wellKnown)
+	return router
+}

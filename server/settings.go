@@ -1,0 +1,148 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/seal"
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// A Setting configures a whole server, in [New].
+type Setting func(*settings) error
+
+type settings struct {
+	info           protocol.Implementation
+	instructions   string
+	source         *source.Index
+	logger         *slog.Logger
+	errorDetails   bool
+	listCache      protocol.Cache
+	limits         Limits
+	keys           seal.Keys
+	bus            subscriptions.Bus
+	origins, hosts []string
+	httpMiddleware []func(http.Handler) http.Handler
+}
+
+func setting(set func(*settings)) Setting {
+	return func(s *settings) error {
+		set(s)
+		return nil
+	}
+}
+
+// WithSource reads parameter names and doc comments from embedded Go files.
+// Give it once for each package whose funcs and types you register. The files
+// ship in the binary, so name them: *.go would take the tests along.
+func WithSource(files fs.FS) Setting {
+	return func(s *settings) error {
+		if s.source == nil {
+			s.source = source.New()
+		}
+		if err := s.source.Add(files); err != nil {
+			return fmt.Errorf("WithSource: %w", err)
+		}
+		return nil
+	}
+}
+
+// WithVersion sets the version that the server reports.
+func WithVersion(version string) Setting {
+	return setting(func(s *settings) { s.info.Version = version })
+}
+
+// WithInfo sets the title, description, website and icons that the server reports.
+// A name or version in info replaces the server's.
+func WithInfo(info protocol.Implementation) Setting {
+	return setting(func(s *settings) {
+		named := info
+		named.Name, named.Version = cmp.Or(info.Name, s.info.Name), cmp.Or(info.Version, s.info.Version)
+		s.info = named
+	})
+}
+
+// WithInstructions tells the host's model how to use the server.
+func WithInstructions(text string) Setting {
+	return setting(func(s *settings) { s.instructions = text })
+}
+
+// WithLogger replaces slog.Default as the server's own log.
+func WithLogger(logger *slog.Logger) Setting {
+	return setting(func(s *settings) { s.logger = logger })
+}
+
+// WithErrorDetails shows callers the text of every error and panic. It is for
+// development: such text carries connection strings and keys.
+func WithErrorDetails() Setting { return setting(func(s *settings) { s.errorDetails = true }) }
+
+// WithListCache lets clients keep lists and the server's description for ttl.
+// A list that varies by caller stays private whatever the scope.
+func WithListCache(ttl time.Duration, scope protocol.CacheScope) Setting {
+	return func(s *settings) (err error) {
+		s.listCache, err = cacheHint(ttl, scope)
+		return err
+	}
+}
+
+func cacheHint(ttl time.Duration, scope protocol.CacheScope) (protocol.Cache, error) {
+	if ttl < 0 || scope != protocol.CachePrivate && scope != protocol.CachePublic {
+		return protocol.Cache{}, fmt.Errorf("a cache hint needs a time of 0 or more and a scope of private or public, not %v and %q", ttl, scope)
+	}
+	return protocol.Cache{TTLMillis: ttl.Milliseconds(), Scope: scope}, nil
+}
+
+// WithLimits changes the limits that are not zero in limits.
+func WithLimits(limits Limits) Setting {
+	return func(s *settings) error {
+		s.limits = limits
+		return limits.check()
+	}
+}
+
+// WithStateKeys sets the secrets, of 32 random bytes or more, that seal the state
+// which clients carry between rounds. The first seals and all of them open, so
+// rotate by putting a new one in front. The default is random for each process.
+func WithStateKeys(keys ...[]byte) Setting {
+	return func(s *settings) error {
+		if len(keys) == 0 {
+			return errors.New("WithStateKeys needs a key")
+		}
+		s.keys = nil
+		for i, key := range keys {
+			if len(key) < seal.SecretSize {
+				return fmt.Errorf("WithStateKeys: key %d has %d bytes, and needs %d or more", i+1, len(key), seal.SecretSize)
+			}
+			s.keys = append(s.keys, bytes.Clone(key))
+		}
+		return nil
+	}
+}
+
+// WithBus carries change events to and from the server's other processes.
+func WithBus(bus subscriptions.Bus) Setting { return setting(func(s *settings) { s.bus = bus }) }
+
+// WithAllowedOrigins lets web pages of these origins call over HTTP, with CORS. "*" is any origin.
+func WithAllowedOrigins(origins ...string) Setting {
+	return setting(func(s *settings) { s.origins = append(s.origins, origins...) })
+}
+
+// WithAllowedHosts names the values of the Host header, besides loopback's, that
+// the server answers to. A proxy on the same machine needs it. "*" is any host.
+func WithAllowedHosts(hosts ...string) Setting {
+	return setting(func(s *settings) { s.hosts = append(s.hosts, hosts...) })
+}
+
+// WithHTTPMiddleware wraps the MCP endpoint, inside the Origin and Host checks
+// and CORS: the place for authentication. The first one given is outermost.
+func WithHTTPMiddleware(wrap func(http.Handler) http.Handler) Setting {
+	return setting(func(s *settings) { s.httpMiddleware = append(s.httpMiddleware, wrap) })
+}
