@@ -129,6 +129,11 @@ func (s Session) SendResourceListChanged() { s.send(subscriptions.ResourcesChang
 // SendResourceUpdated tells the client to read uri again.
 func (s Session) SendResourceUpdated(uri string) { s.send(subscriptions.ResourceUpdated, uri) }
 
+// CloseStream frees this request's HTTP connection during long work. The call
+// goes on, and the client reconnects for the rest. It does nothing where the
+// client would not: outside a 2025-11-25 session on Streamable HTTP.
+func (s Session) CloseStream() { s.call.Peer.Suspend() }
+
 func (s Session) send(kind subscriptions.Kind, key string) {
 	if event := (subscriptions.Event{Kind: kind, Key: key}); !s.call.Peer.Offer(event) {
 		s.call.Host.Publish(event)

@@ -15,6 +15,9 @@ type Context = context.Context
 // Principal is a verified caller. See [context.Principal].
 type Principal = context.Principal
 
+// An AskOption adjusts one question.
+type AskOption = context.AskOption
+
 // From returns the Context that ctx is or derives from, or nil.
 func From(ctx stdcontext.Context) *Context { return context.From(ctx) }
 
@@ -25,10 +28,10 @@ func Authenticated(ctx stdcontext.Context, p *Principal) stdcontext.Context {
 }
 
 // Key names a question on the wire. Questions are otherwise named for you.
-func Key(key string) context.AskOption { return context.Key(key) }
+func Key(key string) AskOption { return context.Key(key) }
 
 // FormSchema shows a hand-written form in place of the one derived from the answer's type.
-func FormSchema(form schema.Document) context.AskOption { return context.FormSchema(form) }
+func FormSchema(form schema.Document) AskOption { return context.FormSchema(form) }
 
 // The outcomes of a question, to test for with errors.Is or just to return.
 var (

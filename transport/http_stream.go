@@ -162,6 +162,20 @@ func (s *stream) Reply(message []byte, status *Status) {
 	}
 }
 
+func (s *stream) Suspend() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.accepts.events && s.primes() {
+		s.begin()
+		s.release()
+	}
+}
+
+// primes reports whether the stream starts with an id to resume from. An older client takes that event for a broken message.
+func (s *stream) primes() bool {
+	return s.session != nil && s.session.Revision() >= protocol.Revision20251125
+}
+
 // begin turns the response into a stream of events, unless it is one.
 func (s *stream) begin() {
 	if s.streaming || s.response.w == nil {
@@ -173,7 +187,7 @@ func (s *stream) begin() {
 		return
 	}
 	s.log = s.endpoint.replays.open(s)
-	if s.session.Revision() >= protocol.Revision20251125 { // an older client takes empty data for a broken message
+	if s.primes() {
 		_ = s.write(frame.Primer(s.log.eventID(0), retryAfter))
 	}
 }

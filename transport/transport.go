@@ -99,6 +99,12 @@ type Stream interface {
 	Reply(message []byte, status *Status)
 }
 
+// A Resumable is a Stream that its client can come back to.
+type Resumable interface {
+	// Suspend ends the connection, if the client is one that will come back for the rest.
+	Suspend()
+}
+
 // A Status is how HTTP reports a refusal. Other transports ignore it.
 type Status struct {
 	Code   int

@@ -110,6 +110,8 @@ type Peer interface {
 	Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error)
 	// Offer tells this client alone of a change. It returns false if there is no session to tell.
 	Offer(subscriptions.Event) bool
+	// Suspend ends the request's connection, if its client will come back for the rest.
+	Suspend()
 	// Serve serves the methods that are about the session or stream itself.
 	Serve(ctx context.Context, c *Call) (protocol.Result, error)
 	// Fail ends the call now with err, and drops whatever its handler returns later.

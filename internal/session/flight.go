@@ -165,6 +165,15 @@ func (f *flight) Offer(event subscriptions.Event) bool {
 	return true
 }
 
+func (f *flight) Suspend() {
+	e := f.latest.Load()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if stream, ok := e.out.(transport.Resumable); ok {
+		stream.Suspend()
+	}
+}
+
 func (f *flight) Serve(ctx context.Context, c *call.Call) (protocol.Result, error) {
 	conn := f.first.conn
 	switch c.Method {
