@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -35,7 +36,7 @@ func (in *Input) index() {
 		root = root.elem
 	}
 	required := textsOf(rawjson.Lookup(in.json, "required"))
-	in.types = map[string]string{}
+	in.asText = map[string]textUse{}
 	eachMember(rawjson.Lookup(in.json, "properties"), func(name string, property []byte) {
 		f := Field{
 			Name:        name,
@@ -44,18 +45,38 @@ func (in *Input) index() {
 			Required:    slices.Contains(required, name),
 			Enum:        choicesOf(property),
 		}
-		in.types[name] = textAt(property, "type")
+		held := kindAny
 		if root.object != nil {
 			if i, ok := root.object.byName[name]; ok {
 				planned := root.object.fields[i]
 				f.GoName, f.Type, f.Index = planned.goName, planned.node.typ, planned.index
-				if in.types[name] == "" {
-					in.types[name] = planned.node.resolved().keywords.Type
-				}
+				held = planned.node.resolved().kind
 			}
 		}
-		in.fields = append(in.fields, f)
+		in.fields, in.asText[name] = append(in.fields, f), textUseOf(property, held)
 	})
+}
+
+// A textUse says what an argument makes of text.
+type textUse uint8
+
+const (
+	freeText   textUse = iota // even empty text is a value
+	parsedText                // a number, a choice, a date
+	listOfText
+)
+
+// textUseOf classes an argument by its schema and by the kind that holds it.
+func textUseOf(property []byte, held kind) textUse {
+	switch jsonType := cmp.Or(textAt(property, "type"), held.jsonType(), "string"); {
+	case jsonType == "array":
+		return listOfText
+	case jsonType != "string" || held != kindString && held.jsonType() != "":
+		return parsedText
+	case choicesOf(property) != nil || textAt(property, "format") != "":
+		return parsedText
+	}
+	return freeText
 }
 
 // choicesOf returns the values that a schema, or its items, lists.

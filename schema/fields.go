@@ -43,8 +43,10 @@ func (o *object) add(f field) {
 }
 
 func (p *planner) buildStruct(n *node) error {
-	if p.dir == reading && isSealed(n.typ) {
-		return sealedError(n.typ)
+	if p.dir == reading {
+		if err := refuseDependency(n.typ); err != nil {
+			return err
+		}
 	}
 	members := visibleMembers(n.typ)
 	n.object = &object{fields: make([]field, 0, len(members)), names: make([]string, 0, len(members))}
@@ -71,6 +73,20 @@ func isSealed(t reflect.Type) bool {
 	})
 }
 
+// refuseDependency refuses a struct that is sealed, or that embeds a pointer to a sealed one.
+func refuseDependency(t reflect.Type) error {
+	if isSealed(t) {
+		return sealedError(t)
+	}
+	for i := range t.NumField() {
+		f := t.Field(i)
+		if inner := embeddedStruct(f); inner != nil && inner != f.Type && f.Tag.Get("json") != "-" && isSealed(inner) {
+			return inField(f.Name, sealedError(inner))
+		}
+	}
+	return nil
+}
+
 func sealedError(t reflect.Type) error {
 	return fmt.Errorf("%v has no exported fields, so no caller can fill it; if it is a dependency, take a server.Dep[*%[1]v]", t)
 }
@@ -88,22 +104,22 @@ func (p *planner) planField(m member) (f field, err error) {
 	}
 	for option := range strings.SplitSeq(m.options, ",") {
 		switch option {
-		case "":
 		case "omitempty":
 			f.omitEmpty = true
 		case "omitzero":
 			f.omitZero = true
 		case "string":
-			f.node, err = withStringOption(f.node)
-		default:
-			err = fmt.Errorf("unknown json option %q; the options are omitempty, omitzero and string", option)
-		}
-		if err != nil {
-			return f, err
+			if f.node, err = withStringOption(f.node); err != nil {
+				return f, err
+			}
 		}
 	}
 	f.required = !f.omitEmpty && !f.omitZero && !m.behindPointer && m.Type.Kind() != reflect.Pointer
-	return f, p.applyTags(&f, m.Tag)
+	if supplied := literal(f.node.pointee().keywords.Default); supplied != nil {
+		f.fallback, f.required = supplied, false
+	}
+	err = p.applyTags(&f, m.Tag)
+	return f, err
 }
 
 // withStringOption applies ",string", which only affects a scalar or a pointer to one.

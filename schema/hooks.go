@@ -12,6 +12,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 )
 
 // The methods by which a type tells invopop/jsonschema about itself.
@@ -37,6 +38,9 @@ func (p *planner) readHooks(n *node) error {
 	}
 	if custom == jsonschema.FalseSchema {
 		return fmt.Errorf("the schema that %v supplies allows no value", n.typ)
+	}
+	if carried := n.keywords.Type; loose.Named(carried)&loose.Named(custom.Type) == 0 {
+		return fmt.Errorf("the schema that %v supplies says %q, but JSON carries it as %q; give it JSON or text methods to match", n.typ, custom.Type, carried)
 	}
 	plain := new(*n)
 	if err := plain.compile(); err != nil {
@@ -111,7 +115,7 @@ func adopt(foreign *jsonschema.Schema, depth int) (s *jsonschema.Schema, err err
 		return nil, errors.New("it uses references, conditions, patternProperties, prefixItems or contains, which need a hand-written schema")
 	}
 	s = new(*foreign)
-	s.Required = slices.Clone(s.Required)
+	s.Required, s.Definitions = slices.Clone(s.Required), nil
 	s.AllOf, s.AnyOf, s.OneOf = slices.Clone(s.AllOf), slices.Clone(s.AnyOf), slices.Clone(s.OneOf)
 	if s.Properties != nil {
 		s.Properties = jsonschema.NewProperties()

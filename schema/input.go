@@ -26,7 +26,7 @@ type Input struct {
 
 	indexOnce sync.Once
 	fields    []Field
-	types     map[string]string // the JSON type of each argument that has one
+	asText    map[string]textUse // by name
 }
 
 // A Param is a parameter of a func that is one argument.
@@ -155,23 +155,22 @@ var emptyObject = []byte("{}")
 
 // DecodeText is like Decode for arguments that arrive as text, such as those
 // of a prompt or a URI template. A list takes any number of values, or one
-// JSON array. An empty value for a number, a bool or an object is absent.
+// JSON array. An empty value is absent, unless the argument is free text.
 func (in *Input) DecodeText(args map[string][]string) (reflect.Value, error) {
 	in.indexOnce.Do(in.index)
 	object := append(make([]byte, 0, 128), '{')
 	for _, name := range sortedKeys(args) {
-		texts, jsonType := args[name], in.types[name]
-		blank := len(texts) == 0 || len(texts) == 1 && texts[0] == "" && jsonType != "string" && jsonType != ""
-		if blank && jsonType != "array" {
+		texts, use := args[name], in.asText[name]
+		if len(texts) == 1 && texts[0] == "" && use != freeText {
 			continue
 		}
-		if blank {
-			texts = nil
+		if len(texts) == 0 && use != listOfText {
+			continue
 		}
 		if len(object) > 1 {
 			object = append(object, ',')
 		}
-		object = appendTexts(append(rawjson.Quote(object, name), ':'), texts, jsonType == "array")
+		object = appendTexts(append(rawjson.Quote(object, name), ':'), texts, use == listOfText)
 	}
 	return in.Decode(append(object, '}'))
 }

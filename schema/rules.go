@@ -33,7 +33,7 @@ type rules struct {
 	format                 *format
 	unique                 bool
 
-	*nestedRules // only for a whole schema, as a custom node has
+	*nestedRules
 }
 
 type bound struct {

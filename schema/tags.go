@@ -140,7 +140,7 @@ func (p *planner) applyTags(f *field, tag reflect.StructTag) error {
 		return err
 	}
 	description := cmp.Or(tag.Get("doc"), tag.Get("jsonschema_description"))
-	extras, err := parseExtras(tag)
+	extras, err := p.parseExtras(tag)
 	if err != nil || settings == nil && description == "" && extras == nil {
 		return err
 	}
@@ -166,9 +166,9 @@ func (p *planner) applyTags(f *field, tag reflect.StructTag) error {
 }
 
 // parseExtras returns the extension keywords of a field: its header, and any x- keys.
-func parseExtras(tag reflect.StructTag) (extras map[string]any, err error) {
+func (p *planner) parseExtras(tag reflect.StructTag) (extras map[string]any, err error) {
 	parts := splitTag(tag.Get("jsonschema_extras"))
-	if header, ok := tag.Lookup("header"); ok {
+	if header, ok := tag.Lookup("header"); ok && p.dir == reading {
 		parts = append(parts, headerKeyword+"="+header)
 	}
 	for _, part := range parts {
