@@ -94,7 +94,9 @@ func publicFailure(c *call.Call, err *call.Public) *protocol.Error {
 	failure := &protocol.Error{Code: protocol.CodeInvalidParams, Message: err.Message}
 	switch {
 	case c.Method == protocol.MethodReadResource && errors.Is(err, ErrNotFound):
-		failure.Code = protocol.CodeResourceNotFound
+		if failure.Code = protocol.CodeResourceNotFound; error(err) == ErrNotFound { //nolint:errorlint // it has no words of the handler's
+			failure.Message = errNoResource(c.Name).Error()
+		}
 		failure.Data, _ = rawjson.Marshal(protocol.URIParams{URI: c.Name})
 	case isContextError(err):
 		failure.Code = protocol.CodeInternalError

@@ -1,0 +1,157 @@
+package server_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+type (
+	pool    string
+	tx      string
+	account string
+)
+
+// opening returns a provider's results, and notes in log when it opens and how it closes.
+func opening[T ~string](log *logbook, name T, commit error) (T, func(error) error, error) {
+	fmt.Fprintf(log, "open %s; ", name)
+	return name, func(outcome error) error {
+		if outcome != nil {
+			fmt.Fprintf(log, "undo %s; ", name)
+			return nil
+		}
+		fmt.Fprintf(log, "commit %s; ", name)
+		return commit
+	}, nil
+}
+
+func TestProvidersRunOnceAndCleanUpInReverse(t *testing.T) {
+	everywhere(t, always, func(t *testing.T, r route) {
+		var log logbook
+		s := newServer(t)
+		s.Provide(func(server.Dep[pool]) (tx, func(error) error, error) { return opening(&log, tx("tx"), nil) })
+		s.Provide(func(name string, _ server.Dep[tx]) (account, func(error) error, error) {
+			return opening(&log, account(name), nil)
+		}, server.Params("name"))
+		s.Lifespan(func(context.Context) (pool, func(error) error, error) { return opening(&log, pool("pool"), nil) })
+		s.Resource("a://{name}", func(_ Name, a server.Dep[account], t server.Dep[tx]) string { return string(a.Value) + string(t.Value) })
+		s.Tool(func(ctx *server.Context, _ Name, a server.Dep[account], _ server.Dep[tx]) (string, error) {
+			inner, err := ctx.ReadResource("a://bob")
+			return string(a.Value) + inner[0].Text, err
+		}, server.Name("x"))
+		equal(t, say(t, r.connect(t, s), "x", `{"name":"ada"}`), "adabobtx")
+		_ = s.Shutdown(t.Context())
+		equal(t, log.String(), "open pool; open tx; open ada; open bob; commit bob; commit ada; commit tx; commit pool; ")
+	})
+}
+
+func TestCleanupsSeeTheOutcome(t *testing.T) {
+	const undone = "open tx; undo tx; "
+	for want, handler := range map[string]any{
+		"isError|Refused.": func(server.Dep[tx]) error { return server.Errorf("Refused.") },
+		"-32603":           func(server.Dep[tx]) { panic("oops") },
+		"isError|Internal": func(server.Dep[tx]) float64 { return math.NaN() },
+		"isError|hello": func(server.Dep[tx]) *protocol.CallToolResult {
+			return &protocol.CallToolResult{Content: protocol.Blocks{hello}, IsError: true}
+		},
+		"isError|error": func(server.Dep[tx]) protocol.Content { return protocol.ToolUse{} },
+		"No account.":   func(server.Dep[tx], server.Dep[account]) {},
+	} {
+		var log logbook
+		s := newServer(t)
+		s.Provide(func() (tx, func(error) error, error) { return opening(&log, tx("tx"), nil) })
+		s.Provide(func() (account, error) { return "", server.Errorf("No account.") })
+		s.Tool(handler, server.Name("x"))
+		mentions(t, say(t, direct.connect(t, s), "x", "{}"), strings.Split(want, "|")...)
+		equal(t, log.String(), undone)
+	}
+}
+
+func TestAFailedCommitReplacesTheResult(t *testing.T) {
+	var log logbook
+	s := newServer(t)
+	s.Provide(func() (pool, func(error) error, error) { return opening(&log, pool("outer"), nil) })
+	s.Provide(func() (tx, func(error) error, error) { return opening(&log, tx("tx"), server.Errorf("Conflict.")) })
+	s.Tool(func(server.Dep[pool], server.Dep[tx]) string { return "saved" }, server.Name("x"))
+	equal(t, say(t, direct.connect(t, s), "x", "{}"), "isError: Conflict.")
+	equal(t, log.String(), "open outer; open tx; commit tx; undo outer; ")
+}
+
+func TestACancelledCallRollsBackEvenIfItSucceeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log logbook
+		s := newServer(t)
+		s.Provide(func() (tx, func(error) error, error) { return opening(&log, tx("tx"), nil) })
+		s.Tool(func(ctx context.Context, _ server.Dep[tx]) string { <-ctx.Done(); return "done" }, server.Name("x"))
+		w := open(t, s, protocol.Latest)
+		w.send(1, "tools/call", `"name":"x"`)
+		w.write(cancellation(1))
+		synctest.Wait()
+		equal(t, log.String(), "open tx; undo tx; ")
+	})
+}
+
+func TestDependencyMistakesFailBeforeServing(t *testing.T) {
+	x := server.Name("x")
+	for want, register := range map[string]func(*server.Server){
+		"deps_test.go|nothing provides Dep[server_test.tx]": func(s *server.Server) { s.Tool(func(server.Dep[tx]) {}, x) },
+		"cycle|server_test.tx|server_test.pool": func(s *server.Server) {
+			s.Provide(func(server.Dep[tx]) pool { return "" })
+			s.Provide(func(server.Dep[pool]) tx { return "" })
+		},
+		`the argument "nom"|[name]`: func(s *server.Server) {
+			s.Provide(func(string) tx { return "" }, server.Params("nom"))
+			s.Tool(func(Name, server.Dep[tx]) {}, x)
+		},
+		"as int|same type": func(s *server.Server) {
+			s.Provide(func(int) tx { return "" }, server.Params("name"))
+			s.Tool(func(Name, server.Dep[tx]) {}, x)
+		},
+		"a lifespan cannot take": func(s *server.Server) {
+			s.Provide(returning(tx("")))
+			s.Lifespan(func(server.Dep[tx]) pool { return "" })
+		},
+		"take server.Dep[*server_test.Name]": func(s *server.Server) {
+			s.Tool(func(Name) {}, x)
+			s.Provide(returning(&Name{}))
+		},
+		"argument who is|take server.Dep": func(s *server.Server) {
+			s.Provide(returning(account("")))
+			s.Tool(func(account) {}, x, server.Params("who"))
+		},
+	} {
+		s := newServer(t)
+		register(s)
+		mentions(t, fmt.Sprint(s.Start(t.Context())), strings.Split(want, "|")...)
+	}
+	s := newServer(t)
+	check(t, s.Start(t.Context()))
+	mentions(t, s.AddTool(func(server.Dep[tx]) {}, x), "nothing provides")
+}
+
+func TestAFailedLifespanUndoesTheEarlierOnes(t *testing.T) {
+	var log logbook
+	s := newServer(t)
+	s.Lifespan(func() (pool, func(error) error, error) { return opening(&log, pool("pool"), nil) })
+	s.Lifespan(func() (tx, error) { return "", errors.New("no route to host") })
+	mentions(t, s.Start(t.Context()), "lifespan", "no route to host")
+	equal(t, log.String(), "open pool; undo pool; ")
+}
+
+func TestAProviderCannotWaitForItself(t *testing.T) {
+	s := newServer(t, server.WithErrorDetails())
+	s.Provide(func(ctx *server.Context) (tx, error) {
+		_, err := ctx.ReadResource("a://b")
+		return "", err
+	})
+	s.Resource("a://b", func(server.Dep[tx]) string { return "" })
+	s.Tool(func(server.Dep[tx]) {}, server.Name("x"))
+	mentions(t, say(t, direct.connect(t, s), "x", "{}"), "a cycle")
+}

@@ -1,0 +1,78 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+func TestAPipeWaitsWhileWorkFinishes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, server.WithLimits(server.Limits{Requests: 2}))
+		s.Tool(func() string { time.Sleep(time.Second); return "done" }, server.Name("slow"))
+		w, start := open(t, s, protocol.Latest), time.Now()
+		go func() {
+			for id := range 20 {
+				w.send(id, "tools/call", `"name":"slow"`)
+			}
+		}()
+		for range 20 {
+			mentions(t, w.next(), "done")
+		}
+		equal(t, time.Since(start), 10*time.Second)
+	})
+}
+
+func TestAStalledPipeRefusesSoThatCancellationsAreRead(t *testing.T) {
+	for name, limits := range map[string]server.Limits{"count": {Requests: 1}, "bytes": {RequestBytes: 2000}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newServer(t, server.WithLimits(limits))
+				s.Tool(func(ctx context.Context) { <-ctx.Done() }, server.Name("stuck"))
+				w, start := open(t, s, protocol.Latest), time.Now()
+				w.send(0, "tools/call", `"name":"stuck"`)
+				for id := range 100 {
+					mentions(t, w.call(id+1, "stuck"), "requests are at the limit")
+				}
+				equal(t, time.Since(start), 5*time.Second)
+				w.write(cancellation(0))
+				synctest.Wait()
+				w.quiet()
+			})
+		})
+	}
+}
+
+func TestSubscriptionsAreBounded(t *testing.T) {
+	s := newServer(t, server.WithLimits(server.Limits{URIs: 2, Listens: 1, SubscriptionBytes: 20_000}))
+	session, modern := open(t, s, protocol.LatestHandshake), open(t, s, protocol.Latest)
+	session.watch("a://1", "a://2", "a://2")
+	session.send(1, "resources/subscribe", `"uri":"a://3"`)
+	mentions(t, session.next(), "limit of 2 URIs")
+	for uris, want := range map[string]string{`"1","2","3"`: "limit of 2 URIs", `"` + strings.Repeat("x", 20_000) + `"`: "20000 bytes"} {
+		modern.send(1, "subscriptions/listen", `"notifications":{"resourceSubscriptions":[`+uris+`]}`)
+		mentions(t, modern.next(), want)
+	}
+	modern.watch("a://1", "a://2")
+	modern.send(2, "subscriptions/listen", `"notifications":{}`)
+	mentions(t, modern.next(), "subscriptions are at the limit of 1")
+}
+
+func TestDefaultMessageLimits(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func(n Name) int { return len(n.Name) }, server.Name("length"), server.AllowUnknownArguments())
+	w := open(t, s, protocol.Latest)
+	for _, size := range []int{16<<20 - 1000, 16 << 20} {
+		want := map[bool]string{true: fmt.Sprint(size), false: "limit of 16777216 bytes"}[size < 16<<20]
+		mentions(t, w.call(7, "length", `"arguments":{"name":"`+strings.Repeat("x", size)+`"}`), `"id":7`, want)
+	}
+	for depth, want := range map[int]string{509: `"result":0`, 510: "limit of 512", 1 << 20: "limit of 512"} {
+		mentions(t, w.call(7, "length", `"arguments":{"name":"","a":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+`}`), want)
+	}
+}

@@ -1,0 +1,84 @@
+package server_test
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+func TestCursorsSurviveChanges(t *testing.T) {
+	everywhere(t, always, func(t *testing.T, r route) {
+		s := newServer(t, server.WithLimits(server.Limits{PageSize: 2}))
+		for _, name := range strings.Split("gbdecf", "") {
+			s.Tool(func() {}, server.Name(name))
+		}
+		var seen string
+		for tool, err := range r.connect(t, s).Tools(t.Context()) {
+			check(t, err)
+			if seen += tool.Name; tool.Name == "c" {
+				equal(t, s.RemoveTool("c") && s.RemoveTool("b") && s.RemoveTool("e") && !s.RemoveTool("e"), true)
+				check(t, s.AddTool(func() {}, server.Name("a")))
+				check(t, s.AddTool(func() {}, server.Name("h")))
+			}
+		}
+		equal(t, seen, "bcdfgh")
+	})
+}
+
+func TestACursorBelongsToItsList(t *testing.T) {
+	s := newServer(t, server.WithLimits(server.Limits{PageSize: 1}))
+	s.Tool(func() {}, server.Name("a"))
+	s.Tool(func() {}, server.Name("b"))
+	w := open(t, s, protocol.Latest)
+	w.send(1, "tools/list")
+	w.send(2, "prompts/list", `"cursor":`+member(w.next(), "result", "nextCursor"))
+	mentions(t, w.next(), "Invalid cursor")
+}
+
+func TestListingMergesIntoPages(t *testing.T) {
+	s := newServer(t, server.WithLimits(server.Limits{PageSize: 2}))
+	s.Resource("a://3", returning(""), server.Name("fixed"))
+	s.Resource("b://", returning(""), server.Name("last"))
+	s.Resource("a://{name}", func(Name) string { return "" },
+		server.VisibleIf(func(ctx *server.Context) bool { return ctx.Request().Name() != "a://2" }),
+		server.Listing(func(_ *server.Context, after string) iter.Seq2[protocol.Resource, error] {
+			return func(yield func(protocol.Resource, error) bool) {
+				for i := range 6 {
+					if uri := fmt.Sprint("a://", i); uri > after && !yield(protocol.Resource{URI: uri, Name: fmt.Sprint(i)}, nil) {
+						return
+					}
+				}
+			}
+		}))
+	resources, err := client.Collect(direct.connect(t, s).Resources(t.Context()))
+	check(t, err)
+	var names []string
+	for _, resource := range resources {
+		names = append(names, resource.Name)
+	}
+	equal(t, strings.Join(names, " "), "0 1 fixed 4 5 last")
+}
+
+func TestWhatVariesByCallerIsNeverPublic(t *testing.T) {
+	s := newServer(t, server.WithListCache(time.Minute, protocol.CachePublic))
+	public, anyone := server.Cache(time.Minute, protocol.CachePublic), server.VisibleIf(func(*server.Context) bool { return true })
+	s.Resource("a://plain", returning(""), public)
+	s.Resource("a://ruled", returning(""), public, anyone)
+	s.Resource("a://mine", func(ctx *server.Context) string { return ctx.Principal().Key() }, public)
+	s.Resource("a://outer", func(ctx *server.Context) ([]protocol.ResourceContents, error) { return ctx.ReadResource("a://ruled") }, public)
+	w := open(t, s, protocol.Latest)
+	for asked, scope := range map[string]string{
+		"tools/list ": "public", "server/discover ": "public", "resources/list ": "private", "resources/read a://plain": "public",
+		"resources/read a://ruled": "private", "resources/read a://mine": "private", "resources/read a://outer": "private",
+	} {
+		method, uri, _ := strings.Cut(asked, " ")
+		w.send(asked, method, fmt.Sprintf(`"uri":%q`, uri))
+		mentions(t, w.next(), `"ttlMs":60000,"cacheScope":"`+scope)
+	}
+}
