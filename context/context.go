@@ -88,6 +88,10 @@ func (c *Context) ReadResource(uri string) ([]protocol.ResourceContents, error) 
 	return c.call.Host.ReadResource(c, c.call, uri)
 }
 
+// CheckResource returns the error with which the access rules would refuse the
+// caller a read of uri, or nil. It runs neither middleware nor the resource.
+func (c *Context) CheckResource(uri string) error { return c.call.Host.Admit(c.call.Reading(c, uri)) }
+
 // ReportProgress tells a caller who asked for it how far the work has come;
 // total is 0 if unknown. A progress that is no more than the last is dropped.
 func (c *Context) ReportProgress(progress, total float64, message string) {

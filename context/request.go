@@ -3,6 +3,7 @@ package context
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -17,6 +18,17 @@ func (r Request) Method() string { return r.call.Method }
 
 // Name returns the name of the tool or prompt, or the URI of the resource. It is empty for other methods.
 func (r Request) Name() string { return r.call.Name }
+
+// Variable returns a variable of the resource's template, decoded as the handler
+// gets it, and whether there is one. The segments of a list are joined by slashes.
+func (r Request) Variable(name string) (string, bool) {
+	for _, v := range r.call.Variables {
+		if v.Name == name {
+			return v.Text + strings.Join(v.List, "/"), true
+		}
+	}
+	return "", false
+}
 
 // Params returns the params as they were sent. Do not change them.
 func (r Request) Params() json.RawMessage { return r.call.Params }

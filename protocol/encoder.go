@@ -118,6 +118,7 @@ const (
 // or the result of an extension's method.
 type RawResult struct {
 	Type    string // the resultType for a modern client; empty means ResultComplete
+	Cache   *Cache // nil if the result has no cache hints, or has them among its members
 	Meta    Meta
 	members []byte // a compact object
 }
@@ -162,6 +163,9 @@ func (r *RawResult) MarshalJSON() ([]byte, error) {
 
 func (r *RawResult) writeResult(s *shaper) (string, Meta) {
 	s.Members(r.members)
+	if r.Cache != nil {
+		s.cache(*r.Cache)
+	}
 	return r.Type, r.Meta
 }
 

@@ -53,11 +53,12 @@ func TestOnlyThoseWhoMayReadLearnOfAChange(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := newServer(t)
 			s.Resource("mail://{name}", func(Name) string { return "" }, server.VisibleIf(func(ctx *server.Context) bool {
-				return ctx.Request().Name() == "mail://"+ctx.Principal().Subject
+				name, _ := ctx.Request().Variable("name")
+				return name == ctx.Principal().Subject
 			}))
 			s.Resource("guarded://", returning(""), server.Guard(func(*server.Context) error { return server.Errorf("No.") }))
 			s.Resource("broken://", returning(""), server.VisibleIf(func(*server.Context) bool { panic("oops") }))
-			uris := []string{"mail://bob", "guarded://", "broken://", "mail://ada"}
+			uris := []string{"mail://bob", "mail://%62ob", "guarded://", "broken://", "mail://ada"}
 			w := dialAs(user(t, "ada"), t, s, revision)
 			if !revision.Modern() {
 				w.write(initialize(revision))
@@ -100,4 +101,17 @@ func TestAListenEndsWithItsToken(t *testing.T) {
 		mentions(t, w.next(), `"id":"watch","result"`)
 		equal(t, time.Since(start), time.Hour)
 	})
+}
+
+func TestCheckResourceAppliesTheRulesAlone(t *testing.T) {
+	s := newServer(t)
+	s.Resource("a://{name}", func(Name) string { panic("read") }, server.Guard(func(ctx *server.Context) error {
+		name, _ := ctx.Request().Variable("name")
+		return map[string]error{"private": server.Errorf("No.")}[name]
+	}))
+	s.Tool(func(ctx *server.Context, n Name) error { return ctx.CheckResource(n.Name) }, server.Name("x"))
+	c := direct.connect(t, s)
+	for uri, want := range map[string]string{"a://open": "", "a://%70rivate": "isError: No.", "b://": "isError: Resource not found: b://"} {
+		equal(t, say(t, c, "x", `{"name":"`+uri+`"}`), want)
+	}
 }

@@ -91,7 +91,7 @@ func (s *Server) admit(ctx *Context, c *call.Call) (*entry, error) {
 		}
 	case protocol.MethodReadResource:
 		if e = s.matchResource(ctx, c); e == nil {
-			return nil, errNoResource(c.Name)
+			return nil, call.NoResource(c.Name)
 		}
 	default:
 		if e = s.methods.get(c.Method); !e.visibleTo(ctx, c) {

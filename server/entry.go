@@ -154,6 +154,7 @@ func (e *entry) readableBy(c *call.Call) bool {
 		}
 	}()
 	defer call.Recover(&panicked)
+	c.Variables, _ = e.template.Match(c.Name)
 	ctx := From(c)
 	return e.visibleTo(ctx, c) && e.checkGuards(ctx, c) == nil
 }

@@ -34,7 +34,7 @@ func (v *invocation) perform(ctx *Context, fn *function, render func(*call.Call,
 	defer call.Recover(&err)
 	value, _, err := s.apply(ctx, fn, v.provide, v.argument)
 	if err != nil {
-		return nil, withCause(ctx, err)
+		return nil, call.WithCause(ctx, err)
 	}
 	return render(v.call, value)
 }

@@ -82,3 +82,11 @@ func TestWhatVariesByCallerIsNeverPublic(t *testing.T) {
 		mentions(t, w.next(), `"ttlMs":60000,"cacheScope":"`+scope)
 	}
 }
+
+func TestMetaMerges(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func() {}, server.Name("x"), server.Meta(protocol.Meta{"ui": Point{X: 1}, "k": 1}), server.Meta(protocol.Meta{"ui": Name{"n"}, "k": 2}))
+	w := open(t, s, protocol.Latest)
+	w.send(1, "tools/list")
+	mentions(t, w.next(), `"_meta":{"k":2,"ui":{"name":"n","x":1}}`)
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
 )
@@ -105,14 +106,31 @@ func Icons(icons ...protocol.Icon) Option {
 	return option("Icons", listed, func(o *options) { o.icons = slices.Clone(icons) })
 }
 
-// Meta adds keys to the _meta of the entry in its list.
+// Meta adds keys to the _meta of the entry in its list. Objects given under one key merge.
 func Meta(meta protocol.Meta) Option {
 	return option("Meta", listed, func(o *options) {
-		if o.meta == nil {
-			o.meta = protocol.Meta{}
-		}
-		maps.Copy(o.meta, meta)
+		o.meta = merged(o.meta, meta)
 	})
+}
+
+// merged returns a copy of base with more in it. Objects under one key merge too.
+func merged(base, more protocol.Meta) protocol.Meta {
+	all := make(protocol.Meta, len(base)+len(more))
+	maps.Copy(all, base)
+	for key, value := range more {
+		if inner, outer := asObject(value), asObject(all[key]); inner != nil && outer != nil {
+			value = merged(outer, inner)
+		}
+		all[key] = value
+	}
+	return all
+}
+
+func asObject(value any) (object protocol.Meta) {
+	if encoded, err := rawjson.Marshal(value); err == nil && rawjson.IsObject(encoded) {
+		_ = rawjson.Unmarshal(encoded, &object)
+	}
+	return object
 }
 
 func hint(name string, set func(*protocol.ToolAnnotations)) Option {
@@ -226,7 +244,8 @@ func Use(middleware ...Middleware) Option {
 
 // VisibleIf hides an entry from the callers for whom rule is false. To them it
 // does not exist: not in lists, calls, reads, completions or notifications.
-// When a resource is read or has changed, Request().Name is the URI in question.
+// When a URI of a template is read or has changed, decide by Request().Variable,
+// which is the same however the URI is spelt.
 func VisibleIf(rule func(*Context) bool) Option {
 	return option("VisibleIf", handled, func(o *options) { o.rules = append(o.rules, rule) })
 }

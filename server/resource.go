@@ -81,11 +81,10 @@ func (e *entry) compileVariables() error {
 	return nil
 }
 
-// matchResource finds the best resource that the caller can see, and leaves its variables in c.Route.
+// matchResource finds the best resource that the caller can see, and sets c.Variables.
 func (s *Server) matchResource(ctx *Context, c *call.Call) *entry {
 	for e, values := range s.routes.Matches(c.Name) {
-		if e.visibleTo(ctx, c) {
-			c.Route = values
+		if c.Variables = values; e.visibleTo(ctx, c) {
 			return e
 		}
 	}
@@ -93,9 +92,8 @@ func (s *Server) matchResource(ctx *Context, c *call.Call) *entry {
 }
 
 func (e *entry) bindVariables(c *call.Call) (reflect.Value, error) {
-	values, _ := c.Route.([]uritemplate.Value)
-	texts := make(map[string][]string, len(values))
-	for _, value := range values {
+	texts := make(map[string][]string, len(c.Variables))
+	for _, value := range c.Variables {
 		if err := value.Unsafe(); err != nil && !e.allowUnsafe {
 			return reflect.Value{}, call.Publicf("Invalid URI: %w", err)
 		}
@@ -132,7 +130,7 @@ func (e *entry) compileContents() error {
 func (e *entry) readResult(c *call.Call, v reflect.Value) (protocol.Result, error) {
 	result, err := e.contentsOf(v)
 	if errors.Is(err, schema.ErrNilResult) {
-		return nil, errNoResource(c.Name)
+		return nil, call.NoResource(c.Name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("encoding the result: %w", err)

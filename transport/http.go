@@ -101,7 +101,7 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request, sessionID strin
 				return nil, false
 			}
 		}
-		e.acceptBatch(r.Context(), conn, body, r.Header, out)
+		e.acceptBatch(r.Context(), conn, body, r, out)
 		return nil, true
 	}
 	m, id, failure := e.parse(body)
@@ -121,7 +121,7 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request, sessionID strin
 	if conn == nil {
 		return nil, false
 	}
-	job = conn.Accept(r.Context(), m, r.Header, out)
+	job = conn.Accept(r.Context(), m, r, out)
 	if !m.IsRequest() {
 		w.WriteHeader(http.StatusAccepted)
 	}
@@ -200,7 +200,7 @@ func (e *endpoint) get(w http.ResponseWriter, r *http.Request, sessionID string)
 	}
 	out.stand()
 	defer out.detach()
-	session.Push(r.Context(), r.Header, out, last != "")
+	session.Push(r.Context(), r, out, last != "")
 }
 
 func (e *endpoint) delete(w http.ResponseWriter, r *http.Request, sessionID string) {

@@ -34,7 +34,7 @@ func (e *endpoint) getSSE(w http.ResponseWriter, r *http.Request) {
 	c := &sseConn{stream: e.newStream(w, r), owner: call.CallerOf(r.Context()).Owner()}
 	c.accepts.events = true
 	ended := c.response.ended
-	c.conn = e.handler.Connect(r.Context(), r.Header, c)
+	c.conn = e.handler.Connect(r.Context(), r, c)
 	defer c.conn.Close()
 	e.sseConns.Store(id, c)
 	defer e.sseConns.Delete(id)
@@ -73,12 +73,12 @@ func (e *endpoint) postSSE(w http.ResponseWriter, r *http.Request) {
 	}
 	ctx := context.WithoutCancel(r.Context())
 	if isBatch(body) {
-		e.acceptBatch(ctx, c.conn, body, r.Header, c)
+		e.acceptBatch(ctx, c.conn, body, r, c)
 	} else if m, id, failure := e.parse(body); failure != nil {
 		fail(w, http.StatusBadRequest, id, failure)
 		return
 	} else {
-		start(c.conn.Accept(ctx, m, r.Header, c))
+		start(c.conn.Accept(ctx, m, r, c))
 	}
 	w.WriteHeader(http.StatusAccepted)
 }

@@ -71,7 +71,7 @@ func start(job Job) {
 func isBatch(data []byte) bool { return len(data) > 0 && data[0] == '[' }
 
 // acceptBatch starts each message of a batch. It replies to out once, with nothing if no message was a request.
-func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, header http.Header, out Stream) {
+func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, r *http.Request, out Stream) {
 	elements, failure := splitBatch(conn.Revision(), data)
 	if failure != nil {
 		refuse(conn, out, protocol.ID{}, failure)
@@ -87,7 +87,7 @@ func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, heade
 			refuse(conn, replies, id, failure)
 			continue
 		}
-		start(conn.Accept(ctx, m, header, replies))
+		start(conn.Accept(ctx, m, r, replies))
 		if !m.IsRequest() {
 			replies.Reply(nil, nil)
 		}

@@ -21,8 +21,8 @@ import (
 // A Handler serves the messages that a transport receives.
 type Handler interface {
 	// Connect returns the Conn for a pipe. Messages that belong to no request go
-	// to out. header is nil unless an HTTP request holds the pipe open.
-	Connect(ctx context.Context, header http.Header, out Sender) Conn
+	// to out. r is nil unless an HTTP request holds the pipe open.
+	Connect(ctx context.Context, r *http.Request, out Sender) Conn
 	// Stateless returns the Conn for messages that arrive alone, outside any session.
 	Stateless() Conn
 	// OpenSession returns a new session for the caller in ctx, which expects initialize.
@@ -36,10 +36,10 @@ var ErrNoSession = errors.New("no such session")
 
 // A Conn is the server's end of one client's connection.
 type Conn interface {
-	// Accept takes in a message, and may keep it. header is nil on a pipe. For a
+	// Accept takes in a message, and may keep it. r is nil on a pipe. For a
 	// request, out.Reply is called exactly once: before Accept returns nil, or
 	// else some time after the returned Job is run.
-	Accept(ctx context.Context, m *protocol.Message, header http.Header, out Stream) Job
+	Accept(ctx context.Context, m *protocol.Message, r *http.Request, out Stream) Job
 	// Revision returns the revision that initialize settled on, or else the latest.
 	Revision() protocol.Revision
 	// Drain says that no more input will come. It returns when every request is answered.
@@ -58,7 +58,7 @@ type Session interface {
 	// Push sends the messages that belong to no request until ctx ends, out
 	// fails, the session ends or another Push takes over. A client that has
 	// resumed may have lost events, so it gets a cue for each subscription.
-	Push(ctx context.Context, header http.Header, out Sender, resumed bool)
+	Push(ctx context.Context, r *http.Request, out Sender, resumed bool)
 	// Delete ends the session for good.
 	Delete(ctx context.Context) error
 }

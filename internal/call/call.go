@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
@@ -34,6 +35,8 @@ type Call struct {
 	Peer   Peer
 	Parent *Call // the call that is reading this resource, if any
 	Route  any   // what the server found for this call at the door
+
+	Variables []uritemplate.Value // of the template that Name matches
 
 	// State and Answers are the handler's own, from an InputRequired.
 	State   []byte
@@ -55,7 +58,8 @@ type Round struct {
 	Client        *Client
 	Caller        *Caller // nil unless verified
 	Header        http.Header
-	Mirrored      bool // Header must repeat the arguments that the tool marks
+	RemoteAddr    string // of the HTTP connection, which may be a proxy's
+	Mirrored      bool   // Header must repeat the arguments that the tool marks
 	Meta          json.RawMessage
 	ProgressToken protocol.ID
 	LogLevel      protocol.LogLevel // empty if the client wants no logs
@@ -94,6 +98,8 @@ func (c *Caller) Owner() string {
 // Host is the server, as a call sees it.
 type Host interface {
 	ReadResource(ctx context.Context, from *Call, uri string) ([]protocol.ResourceContents, error)
+	// Admit checks the caller's access to what a call names, and runs no handler.
+	Admit(*Call) error
 	Publish(subscriptions.Event)
 	Lifespan(reflect.Type) (reflect.Value, bool)
 	Source() *source.Index

@@ -35,6 +35,14 @@ var (
 	ErrEvicted   error = &Public{"Gave up waiting for an answer: too many calls are paused.", context.Canceled}
 )
 
+// ErrNotFound says that there is no resource at a URI.
+var ErrNotFound error = &Public{Message: "not found"}
+
+// NoResource returns an ErrNotFound that names the URI.
+func NoResource(uri string) error {
+	return &Public{fmt.Sprintf("Resource not found: %.200s", uri), ErrNotFound}
+}
+
 // ErrUnsupported matches any UnsupportedError.
 var ErrUnsupported = errors.New("the client does not support this")
 

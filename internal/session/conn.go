@@ -37,10 +37,10 @@ type conn struct {
 
 // A pipe carries everything in both directions.
 type pipe struct {
-	ctx    context.Context
-	header http.Header
-	out    transport.Sender
-	expiry *time.Timer
+	ctx     context.Context
+	request *http.Request
+	out     transport.Sender
+	expiry  *time.Timer
 }
 
 func (l *Layer) newConn() *conn {
@@ -58,12 +58,12 @@ func (c *conn) Revision() protocol.Revision {
 	return protocol.Latest
 }
 
-func (c *conn) Accept(ctx context.Context, m *protocol.Message, header http.Header, out transport.Stream) transport.Job {
+func (c *conn) Accept(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) transport.Job {
 	if !m.IsRequest() {
 		c.overhear(m)
 		return nil
 	}
-	f := c.newFlight(ctx, m, header, out)
+	f := c.newFlight(ctx, m, r, out)
 	refusal := c.admit(f)
 	if refusal == nil {
 		return f

@@ -16,13 +16,16 @@ const (
 	flightOverhead = 1 << 10
 )
 
-func (c *conn) newFlight(ctx context.Context, m *protocol.Message, header http.Header, out transport.Stream) *flight {
+func (c *conn) newFlight(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) *flight {
 	f := &flight{layer: c.layer, roster: &c.layer.calls, weight: len(m.Params) + flightOverhead}
 	f.Context, f.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	f.Method, f.Params, f.Routing, f.Host, f.Peer = m.Method, m.Params, &m.Routing, c.layer.Core, f
 	e := &f.first
 	e.conn, e.out = c, out
-	e.Round = call.Round{ID: m.ID, Revision: c.Revision(), Client: &e.client, Caller: call.CallerOf(ctx), Header: header, Meta: m.Routing.Meta}
+	e.Round = call.Round{ID: m.ID, Revision: c.Revision(), Client: &e.client, Caller: call.CallerOf(ctx), Meta: m.Routing.Meta}
+	if r != nil {
+		e.Header, e.RemoteAddr = r.Header, r.RemoteAddr
+	}
 	e.flight.Store(f)
 	f.latest.Store(e)
 	return f

@@ -140,8 +140,8 @@ func (d *feed) Send(message []byte) error {
 }
 
 // pump delivers the session's events, as the caller in ctx may see them.
-func (c *conn) pump(ctx context.Context, header http.Header, out transport.Sender) {
-	f := c.newFlight(ctx, &protocol.Message{Method: protocol.MethodSubscribe}, header, nil)
+func (c *conn) pump(ctx context.Context, r *http.Request, out transport.Sender) {
+	f := c.newFlight(ctx, &protocol.Message{Method: protocol.MethodSubscribe}, r, nil)
 	defer f.cancel(nil)
 	f.first.Client = &c.terms.Load().Client
 	ctx, cancel := untilExpiry(ctx, f.first.Caller)

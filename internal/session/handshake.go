@@ -78,7 +78,7 @@ func (c *conn) afterInitialize() {
 	go func() {
 		defer c.streams.add(-1)
 		defer stop()
-		c.pump(ctx, c.pipe.header, c.pipe.out)
+		c.pump(ctx, c.pipe.request, c.pipe.out)
 	}()
 }
 

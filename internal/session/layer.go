@@ -31,8 +31,6 @@ type Core interface {
 	Route(*call.Call) (mayPause bool)
 	// Serve runs a call through the middleware to its handler.
 	Serve(*call.Call) (protocol.Result, error)
-	// Admit checks a retry's access to the call that it resumes.
-	Admit(*call.Call) error
 	// Explain turns an error into what the caller may be told: a result or a refusal.
 	Explain(*call.Call, error) (protocol.Result, *call.Refusal)
 	// Describe says what the server offers.
@@ -93,9 +91,9 @@ func New(config Config) *Layer {
 func (l *Layer) Stateless() transport.Conn { return l.stateless }
 
 // Connect implements transport.Handler.
-func (l *Layer) Connect(ctx context.Context, header http.Header, out transport.Sender) transport.Conn {
+func (l *Layer) Connect(ctx context.Context, r *http.Request, out transport.Sender) transport.Conn {
 	c := l.newConn()
-	c.pipe = &pipe{ctx: context.WithoutCancel(ctx), header: header, out: out}
+	c.pipe = &pipe{ctx: context.WithoutCancel(ctx), request: r, out: out}
 	if caller := call.CallerOf(ctx); caller != nil && !caller.Expiry.IsZero() {
 		c.pipe.expiry = time.AfterFunc(time.Until(caller.Expiry), c.Close)
 	}

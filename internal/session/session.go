@@ -47,7 +47,7 @@ func (l *Layer) FindSession(ctx context.Context, id string) (transport.Session, 
 
 func (s *session) ID() string { return s.id }
 
-func (s *session) Push(ctx context.Context, header http.Header, out transport.Sender, resumed bool) {
+func (s *session) Push(ctx context.Context, r *http.Request, out transport.Sender, resumed bool) {
 	s.streams.add(1)
 	defer s.streams.add(-1)
 	defer s.layer.sessions.use(s.id, s.owner)
@@ -56,7 +56,7 @@ func (s *session) Push(ctx context.Context, header http.Header, out transport.Se
 	if resumed {
 		s.feed.cue()
 	}
-	s.pump(ctx, header, out)
+	s.pump(ctx, r, out)
 }
 
 func (s *session) Delete(context.Context) error {
