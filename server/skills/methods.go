@@ -1,0 +1,149 @@
+package skills
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+// pageFiles ends a page of skills once its entries name as many files, and a page of a folder at as many children.
+const pageFiles = 1000
+
+// An entry describes one skill: its SKILL.md, and a manifest of every file.
+type entry struct {
+	URI         string          `json:"uri"`
+	FrontMatter json.RawMessage `json:"frontmatter"`
+	Manifest    []digested      `json:"resources"`
+}
+
+type digested struct {
+	URI    string `json:"uri"`
+	Digest string `json:"digest"`
+	Size   int64  `json:"size"`
+}
+
+// reply is the result of skills/list or skills/get. It depends on the caller, so no cache may share it.
+type reply struct {
+	Skills     []entry             `json:"skills,omitzero"`
+	Skill      *entry              `json:"skill,omitempty"`
+	NextCursor string              `json:"nextCursor,omitempty"`
+	TTLMillis  int64               `json:"ttlMs"`
+	Scope      protocol.CacheScope `json:"cacheScope"`
+}
+
+func (l *library) list(ctx *server.Context, cursor *string) (*protocol.RawResult, error) {
+	last, err := readCursor(cursor)
+	if err != nil {
+		return nil, err
+	}
+	page, named := reply{Skills: []entry{}, Scope: protocol.CachePrivate}, 0
+	for _, skill := range l.skills.after(last) {
+		if open, err := readable(ctx, skill); err != nil {
+			return nil, err
+		} else if !open {
+			continue
+		}
+		if named >= pageFiles {
+			page.NextCursor = cursorAfter(last)
+			break
+		}
+		e, err := l.describe(ctx, skill)
+		if err != nil {
+			return nil, err
+		}
+		page.Skills, named, last = append(page.Skills, e), named+len(e.Manifest), skill.URI
+	}
+	return protocol.NewRawResult(page)
+}
+
+func (l *library) get(ctx *server.Context, uri string) (*protocol.RawResult, error) {
+	err := checkAccess(ctx, canonical(uri))
+	skill := l.skills.find(canonical(uri))
+	switch {
+	case errors.Is(err, server.ErrNotFound), err == nil && skill == nil:
+		return nil, server.Errorf("Unknown skill: %.200s", uri)
+	case err != nil:
+		return nil, err
+	}
+	e, err := l.describe(ctx, skill)
+	if err != nil {
+		return nil, err
+	}
+	return protocol.NewRawResult(reply{Skill: &e, Scope: protocol.CachePrivate})
+}
+
+// describe returns a skill's entry as the caller sees it. The files of a skill within it are its files too.
+func (l *library) describe(ctx *server.Context, skill *file) (entry, error) {
+	e := entry{URI: skill.URI, FrontMatter: skill.frontMatter}
+	for _, f := range l.files.under(strings.TrimSuffix(skill.URI, "/"+mainFile)) {
+		if open, err := readable(ctx, f); err != nil {
+			return entry{}, err
+		} else if open {
+			e.Manifest = append(e.Manifest, digested{f.URI, f.digest, f.Size})
+		}
+	}
+	return e, nil
+}
+
+func (l *library) readDirectory(ctx *server.Context, uri string, cursor *string) (*protocol.ListResourcesResult, error) {
+	last, err := readCursor(cursor)
+	if err != nil {
+		return nil, err
+	}
+	folder, page := canonical(uri), new(protocol.ListResourcesResult)
+	for rest := l.files.under(folder).after(last); len(rest) > 0; {
+		f := rest[0]
+		rest = rest[1:]
+		if open, err := readable(ctx, f); err != nil {
+			return nil, err
+		} else if !open {
+			continue
+		}
+		if len(page.Resources) == pageFiles {
+			page.NextCursor = cursorAfter(last)
+			break
+		}
+		child := f.Resource
+		last = f.URI
+		if element, _, deeper := strings.Cut(f.URI[len(folder)+1:], "/"); deeper {
+			child = protocol.Resource{URI: folder + "/" + element, MIMEType: "inode/directory"}
+			child.Name, _ = url.PathUnescape(element)
+			last = child.URI + "/\x7f" // beyond every escaped name in it
+			rest = rest.after(last)
+		}
+		page.Resources = append(page.Resources, child)
+	}
+	if len(page.Resources) == 0 && (cursor == nil || *cursor == "") {
+		return nil, server.Errorf("Unknown directory: %.200s", uri)
+	}
+	return page, nil
+}
+
+// canonical respells a skill's URI as the library has it, and returns "" for any other.
+func canonical(uri string) string {
+	escaped, ours := strings.CutPrefix(uri, scheme)
+	name, err := url.PathUnescape(escaped)
+	if !ours || err != nil {
+		return ""
+	}
+	return uriOf(name)
+}
+
+func cursorAfter(uri string) string { return base64.RawURLEncoding.EncodeToString([]byte(uri)) }
+
+// readCursor returns the URI at which the previous page ended, or "".
+func readCursor(cursor *string) (string, error) {
+	if cursor == nil || *cursor == "" {
+		return "", nil
+	}
+	last, err := base64.RawURLEncoding.DecodeString(*cursor)
+	if err != nil || !strings.HasPrefix(string(last), scheme) {
+		return "", server.Errorf("Invalid cursor: send a nextCursor as it came, or none.")
+	}
+	return string(last), nil
+}
