@@ -1,0 +1,86 @@
+// Package apps gives a tool a page of HTML that the host shows with its result,
+// by the extension io.modelcontextprotocol/ui, known as MCP Apps.
+//
+//	//go:embed chart.html
+//	var chartHTML string
+//
+//	chart := apps.View{URI: "ui://sales/chart", HTML: chartHTML}
+//	s.Tool(Sales, apps.Link(chart))
+//
+// The tool stays a plain func. A host with apps reads the [View], runs it in a
+// sandbox, and posts it the tool's result, whose structuredContent is what the
+// func returned. Any other host gets the same result as text.
+//
+// A view has no network unless its [CSP] names the origins. It can call tools
+// through the host, and a tool linked with [App] alone is kept from the model.
+package apps
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+const (
+	extension = "io.modelcontextprotocol/ui"
+	mimeType  = "text/html;profile=mcp-app"
+)
+
+// A Caller is someone whom a host lets call a tool. It is the host that keeps
+// them apart: to protect a tool, use server.Guard.
+type Caller string
+
+// The callers.
+const (
+	Model Caller = "model"
+	App   Caller = "app" // the views of this server
+)
+
+// Link returns the option that shows a tool's result in view, and serves view
+// as a resource. Tools may share a view; of two views with one URI, the later stays.
+//
+// With no callers, both may call the tool. A tool for [App] alone is also hidden
+// from hosts without apps, which would offer it to the model.
+func Link(view View, callers ...Caller) server.Option {
+	ui := protocol.Meta{"resourceUri": view.URI}
+	options := []server.Option{
+		server.Setup(func(s *server.Server) error {
+			if err := oneOf("a caller", callers, Model, App); err != nil {
+				return fmt.Errorf("apps.Link: %w", err)
+			}
+			return view.addTo(s)
+		}),
+		server.Use(ensureText),
+	}
+	if len(callers) > 0 {
+		ui["visibility"] = slices.Clone(callers)
+		if !slices.Contains(callers, Model) {
+			options = append(options, server.VisibleIf(Supported))
+		}
+	}
+	// Hosts that came before the extension was settled read the flat key.
+	return server.Options(append(options, server.Meta(protocol.Meta{"ui": ui, "ui/resourceUri": view.URI}))...)
+}
+
+// Supported reports whether the calling host says that it shows views. It is also a rule for server.VisibleIf.
+func Supported(ctx *server.Context) bool {
+	var settings struct {
+		MIMETypes []string `json:"mimeTypes"`
+	}
+	err := json.Unmarshal(ctx.Request().ClientCapabilities().Extensions[extension], &settings)
+	return err == nil && slices.Contains(settings.MIMETypes, mimeType)
+}
+
+// ensureText gives a hand-built result that has only structured content the same as text.
+func ensureText(ctx *server.Context, next server.Next) (protocol.Result, error) {
+	result, err := next(ctx)
+	if r, ok := result.(*protocol.CallToolResult); ok && r != nil && len(r.Content) == 0 && len(r.StructuredContent) > 0 {
+		withText := *r
+		withText.Content = protocol.Blocks{protocol.TextContent{Text: string(r.StructuredContent)}}
+		return &withText, err
+	}
+	return result, err
+}
