@@ -34,8 +34,9 @@ func testToolWithProgress(ctx *server.Context) string {
 	return "Reported progress three times."
 }
 
-// testReconnection answers on a stream that the client can resume.
+// testReconnection hangs up, so that the client must resume the stream for its answer.
 func testReconnection(ctx *server.Context) string {
+	ctx.Session().CloseStream()
 	work(ctx)
 	return "Finished."
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mcpfunc/mcpfunc/context"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema/handwritten"
 	"github.com/mcpfunc/mcpfunc/server"
@@ -26,7 +25,7 @@ func testSampling(prompt string, ctx *server.Context) (string, error) { return s
 // testMissingCapability cannot work for a client that has no model.
 func testMissingCapability(ctx *server.Context) (string, error) { return sample(ctx, "Are you there?") }
 
-func sample(ctx *server.Context, prompt string, options ...context.AskOption) (string, error) {
+func sample(ctx *server.Context, prompt string, options ...server.AskOption) (string, error) {
 	reply, err := ctx.Sample(*samplingOf(prompt), options...)
 	if err != nil {
 		return "", err
@@ -107,7 +106,7 @@ func askWithChoices(ctx *server.Context) (string, error) {
 }
 
 // showForm asks, and says what the user did.
-func showForm(ctx *server.Context, message string, answer any, options ...context.AskOption) (string, error) {
+func showForm(ctx *server.Context, message string, answer any, options ...server.AskOption) (string, error) {
 	switch err := ctx.Elicit(message, answer, options...); {
 	case errors.Is(err, server.ErrDeclined):
 		return "Elicitation completed: action=decline", nil
