@@ -1,0 +1,31 @@
+package hosts
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/mcpfunc/mcpfunc/interop/internal/rig"
+)
+
+func TestOpenAIAgents(t *testing.T) {
+	bookshop := rig.Build(t, rig.Bookshop)
+	for _, via := range []transport{stdio, streamable, sse} {
+		t.Run(string(via), func(t *testing.T) {
+			seen := runJSON[struct {
+				Strict map[string]bool // by tool; the SDK falls back to false where it cannot convert
+				Search string
+			}](t, script(t, "agents.js", string(via), via.target(t, bookshop)))
+			wantBookshopTools(t, slices.Sorted(maps.Keys(seen.Strict)))
+			wantDuneFound(t, seen.Search)
+			if _, listed := seen.Strict["recommend_book"]; !listed {
+				t.Error("recommend_book is not listed once it is enabled")
+			}
+			for name, strict := range seen.Strict {
+				if !strict {
+					t.Errorf("%s did not survive the strict-schema conversion", name)
+				}
+			}
+		})
+	}
+}
