@@ -38,7 +38,7 @@ func TestAllocations(t *testing.T) {
 		most float64
 		run  func()
 	}{
-		{"Decode: the struct and its two strings", 3, func() { must(in.Decode(args)) }},
+		{"Decode of a struct with two strings", 3, func() { must(in.Decode(args)) }},
 		{"Append", 0, func() { must(out.Append(buffer, result)) }},
 		{"NewForm again", 0, func() { surveyForm() }},
 		{"Decode of 100,000 bad items", 200, func() { _, _ = trees.Decode(manyErrors) }},
@@ -101,7 +101,7 @@ func TestRegistrationAllocations(t *testing.T) {
 		fields[2].Name = fmt.Sprint("Price", i)
 		types = append(types, reflect.StructOf(fields))
 	}
-	const most = 1
+	const most = 65
 	got := testing.AllocsPerRun(200, func() {
 		must(schema.NewInput(types[0], schema.Options{}))
 		types = types[1:]

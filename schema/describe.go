@@ -51,7 +51,7 @@ func (d *describer) describe(n *node, doc *source.Doc) (*jsonschema.Schema, erro
 	case kindInt, kindUint:
 		addRange(s, n)
 	case kindDuration:
-		s.Description = strings.TrimSpace(s.Description + ` A duration such as "1m30s".`)
+		s.Description = describeUnit(s.Description, n)
 	case kindSlice, kindArray:
 		s.Items, err = d.describe(n.elem, inner)
 	case kindMap:
@@ -67,6 +67,14 @@ func (d *describer) describe(n *node, doc *source.Doc) (*jsonschema.Schema, erro
 		return d.describeCustom(s, n, inner)
 	}
 	return s, err
+}
+
+// describeUnit adds to a description what no keyword can tell a model.
+func describeUnit(description string, n *node) string {
+	if n.kind != kindDuration {
+		return description
+	}
+	return strings.TrimSpace(description + ` A duration such as "1m30s".`)
 }
 
 func textOf(doc *source.Doc) string {
@@ -108,6 +116,9 @@ func (d *describer) describeFields(s *jsonschema.Schema, n *node, doc *source.Do
 		property, err := d.describe(value, fieldDoc)
 		if err != nil {
 			return inField(f.goName, err)
+		}
+		if f.description != "" {
+			property.Description = describeUnit(f.description, value.pointee())
 		}
 		s.Properties.Set(f.name, property)
 		if f.required {

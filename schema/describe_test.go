@@ -111,6 +111,26 @@ func TestRecursiveTypes(t *testing.T) {
 }
 
 type (
+	author struct{ Books []book }
+	book   struct{ Authors []author }
+)
+
+func TestMutualRecursionIgnoresEarlierPlans(t *testing.T) {
+	for _, in := range []*schema.Input{inputOf[author](), inputOf[book]()} {
+		var published struct {
+			Defs map[string]any `json:"$defs"`
+		}
+		if err := json.Unmarshal(in.JSON(), &published); err != nil || len(published.Defs) != 1 {
+			t.Errorf("want one definition in %s: %v", in.JSON(), err)
+		}
+		compileOracle(t, in.JSON())
+	}
+	wantText(t, rawjson.Lookup(inputOf[book]().JSON(), "properties", "Authors", "items", "properties", "Books", "items"), `{"$ref":"#/$defs/book"}`)
+	_, err := inputOf[book]().Decode([]byte(`{"Authors":[{"Books":[{}]}]}`))
+	wantText(t, problemsOf(t, err), "Authors[0].Books[0].Authors: required, but missing; expected an array")
+}
+
+type (
 	wrongEnum string
 	emptyEnum string
 	loop      *loop

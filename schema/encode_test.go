@@ -159,7 +159,7 @@ type (
 		*Extra
 		hidden
 		Shadow  bool
-		Dash    int   `json:"-,"`
+		Dash    int   `json:"-,"` //nolint:staticcheck // the odd spelling is the case under test
 		Skipped int   `json:"-"`
 		Named   Other `json:"named,omitzero"`
 	}

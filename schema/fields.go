@@ -20,15 +20,21 @@ type object struct {
 }
 
 type field struct {
-	name   string
-	goName string
-	key    []byte // `"name":`
-	index  []int
-	node   *node
+	name        string
+	goName      string
+	key         []byte // `"name":`
+	index       []int
+	description string // from a tag
 
-	required            bool
 	omitEmpty, omitZero bool
 
+	slot
+}
+
+// A slot says what a field takes.
+type slot struct {
+	node     *node
+	required bool
 	fallback []byte        // the default as JSON, or nil
 	preset   reflect.Value // the default, if values may share it
 }
@@ -78,8 +84,7 @@ func refuseDependency(t reflect.Type) error {
 	if isSealed(t) {
 		return sealedError(t)
 	}
-	for i := range t.NumField() {
-		f := t.Field(i)
+	for f := range t.Fields() {
 		if inner := embeddedStruct(f); inner != nil && inner != f.Type && f.Tag.Get("json") != "-" && isSealed(inner) {
 			return inField(f.Name, sealedError(inner))
 		}
@@ -118,7 +123,8 @@ func (p *planner) planField(m member) (f field, err error) {
 	if supplied := literal(f.node.pointee().keywords.Default); supplied != nil {
 		f.fallback, f.required = supplied, false
 	}
-	err = p.applyTags(&f, m.Tag)
+	f.description = cmp.Or(m.Tag.Get("doc"), m.Tag.Get("jsonschema_description"))
+	f.slot, err = p.tagged(f.slot, m.Tag)
 	return f, err
 }
 

@@ -39,9 +39,16 @@ func (either) JSONSchema() *jsonschema.Schema {
 	return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "array"}, {Type: "boolean"}}}
 }
 
+type rating uint8
+
+func (rating) JSONSchemaExtend(s *jsonschema.Schema) {
+	s.Maximum, s.Examples, s.Extras = "5", []any{3}, map[string]any{"x-unit": "stars"}
+}
+
 func TestHooksArePublished(t *testing.T) {
 	for typ, want := range map[reflect.Type]string{
 		holderOf[code](`jsonschema:"maxLength=3"`): `{"type":"string","maxLength":3,"pattern":"^[0-9]+$","default":"0"}`,
+		holderOf[rating](``):                       `{"type":"integer","minimum":0,"maximum":5,"examples":[3],"x-unit":"stars"}`,
 		holderOf[location](``):                     `{"type":"array","minItems":2,"maxItems":2,"items":{"type":"integer"}}`,
 		holderOf[either](``):                       `{"anyOf":[{"type":"array","items":{}},{"type":"boolean"}]}`,
 	} {

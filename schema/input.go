@@ -77,7 +77,7 @@ func NewParams(params []Param, o Options) (*Input, error) {
 		}
 		fields[i] = reflect.StructField{Name: "P" + strconv.Itoa(i), Type: p.Type}
 		o.Doc.Fields[fields[i].Name] = p.Doc
-		plan.object.add(field{name: p.Name, goName: p.Name, index: []int{i}, node: n, required: n.kind != kindPointer})
+		plan.object.add(field{name: p.Name, goName: p.Name, index: []int{i}, slot: slot{node: n, required: n.kind != kindPointer}})
 	}
 	plan.start(reflect.StructOf(fields), kindStruct)
 	return newInput(plan, o)

@@ -136,12 +136,14 @@ func hasTextMethod(t reflect.Type, dir direction) bool {
 	return implements[encoding.TextUnmarshaler](t)
 }
 
-// mayHaveMethods rules out most types without making their pointer types.
-func mayHaveMethods(t reflect.Type) bool { return t.PkgPath() != "" || t.Kind() == reflect.Struct }
+// hasMethods reports whether *t has any. It spares most types the making of a pointer type.
+func hasMethods(t reflect.Type) bool {
+	return (t.PkgPath() != "" || t.Kind() == reflect.Struct) && reflect.PointerTo(t).NumMethod() > 0
+}
 
 // implements reports whether *t implements I.
 func implements[I any](t reflect.Type) bool {
-	return mayHaveMethods(t) && reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
+	return hasMethods(t) && reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }
 
 // pointerTo returns a pointer to v, or to a copy of it, which has all its methods.

@@ -39,7 +39,7 @@ func isNumber(text string) bool {
 
 // readEnum lists the values of a type that has the method Enum() []T.
 func (n *node) readEnum() error {
-	if !mayHaveMethods(n.typ) || reflect.PointerTo(n.typ).NumMethod() == 0 {
+	if !hasMethods(n.typ) {
 		return nil
 	}
 	method := reflect.New(n.typ).MethodByName("Enum")
@@ -77,7 +77,7 @@ func (n *node) readEnum() error {
 }
 
 // readSamples reads the default and the examples of a field.
-func (p *planner) readSamples(f *field, settings []setting) error {
+func (p *planner) readSamples(f *slot, settings []setting) error {
 	n := f.node.pointee()
 	for _, text := range valuesOf(settings, "example") {
 		value, _, err := p.sample(n, "example", []string{text})

@@ -73,21 +73,23 @@ func (n *node) compile() (err error) {
 
 var readingPlans, writingPlans sync.Map // reflect.Type to *node
 
+func plansFor(dir direction) *sync.Map {
+	if dir == writing {
+		return &writingPlans
+	}
+	return &readingPlans
+}
+
 // planOf returns the cached plan of t. Plans hold no comments, so they serve every Source.
 func planOf(t reflect.Type, dir direction) (n *node, err error) {
-	plans := &readingPlans
-	if dir == writing {
-		plans = &writingPlans
-	}
-	if cached, ok := plans.Load(t); ok {
+	if cached, ok := plansFor(dir).Load(t); ok {
 		return cached.(*node), nil
 	}
 	p := planner{dir: dir, named: map[reflect.Type]*namedPlan{}}
-	if n, err = p.plan(t); err != nil {
-		return nil, err
+	if n, err = p.plan(t); err == nil && n.recursive {
+		plansFor(dir).Store(t, n) // any cycles in it are complete by now
 	}
-	plans.Store(t, n)
-	return n, nil
+	return n, err
 }
 
 // A planner builds the plan of one type.
@@ -103,6 +105,10 @@ type namedPlan struct {
 
 // plan returns a node that may be shared: copy it before changing it.
 func (p *planner) plan(t reflect.Type) (*node, error) {
+	// Cycles are planned afresh, so that where a $ref falls does not depend on what came before.
+	if cached, ok := plansFor(p.dir).Load(t); ok && !cached.(*node).recursive {
+		return cached.(*node), nil
+	}
 	entry := p.named[t]
 	if entry == nil {
 		entry = &namedPlan{node: new(node)}
@@ -112,7 +118,9 @@ func (p *planner) plan(t reflect.Type) (*node, error) {
 		if err := p.build(entry.node, t); err != nil {
 			return nil, err
 		}
-		entry.done = true
+		if entry.done = true; !entry.node.recursive {
+			plansFor(p.dir).Store(t, entry.node)
+		}
 	}
 	if entry.ring = entry.ring || !entry.done; entry.ring {
 		return &node{kind: kindRef, typ: t, elem: entry.node, recursive: true}, nil

@@ -224,7 +224,7 @@ func (r *rules) checkNumber(l *report.List, value []byte) {
 		return
 	}
 	if number.IsModest() {
-		if exact, ok := new(big.Rat).SetString(string(value)); ok && exact.Quo(exact, r.multiple).IsInt() {
+		if exact, ok := new(big.Rat).SetString(string(number.Plain())); ok && exact.Quo(exact, r.multiple).IsInt() {
 			return
 		}
 	}

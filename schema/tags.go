@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/invopop/jsonschema"
 
@@ -133,22 +133,51 @@ func valuesOf(settings []setting, key string) (values []string) {
 	return values
 }
 
+// A tagging is a slot and the tags that change it. Fields that have the same one share the result.
+type tagging struct {
+	node     *node
+	dir      direction
+	required bool
+
+	settings, extras, header string
+}
+
+var taggings sync.Map // tagging to slot
+
+// tagged returns what becomes of a slot under the tags of its field.
+func (p *planner) tagged(s slot, tag reflect.StructTag) (slot, error) {
+	key := tagging{node: s.node, dir: p.dir, required: s.required, settings: tag.Get("jsonschema"), extras: tag.Get("jsonschema_extras")}
+	if header, ok := tag.Lookup("header"); ok && p.dir == reading {
+		key.header = headerKeyword + "=" + header
+	}
+	if key.settings == "" && key.extras == "" && key.header == "" {
+		return s, nil
+	}
+	if cached, ok := taggings.Load(key); ok {
+		return cached.(slot), nil
+	}
+	if err := p.applyTags(&s, key); err != nil {
+		return s, err
+	}
+	taggings.Store(key, s)
+	return s, nil
+}
+
 // applyTags gives f a node of its own, with the keywords that its tags set.
-func (p *planner) applyTags(f *field, tag reflect.StructTag) error {
-	settings, err := parseSettings(tag.Get("jsonschema"))
+func (p *planner) applyTags(f *slot, tags tagging) error {
+	settings, err := parseSettings(tags.settings)
 	if err != nil {
 		return err
 	}
-	description := cmp.Or(tag.Get("doc"), tag.Get("jsonschema_description"))
-	extras, err := p.parseExtras(tag)
-	if err != nil || settings == nil && description == "" && extras == nil {
+	extras, err := parseExtras(tags)
+	if err != nil {
 		return err
 	}
 	if f.node, err = p.constrain(f.node, settings); err != nil {
 		return err
 	}
 	n := f.node.pointee()
-	annotate(&n.keywords, settings, description, extras)
+	annotate(&n.keywords, settings, extras)
 	if _, ok := extras[headerKeyword]; ok {
 		if err := n.limitToSafeIntegers(); err != nil {
 			return err
@@ -166,10 +195,10 @@ func (p *planner) applyTags(f *field, tag reflect.StructTag) error {
 }
 
 // parseExtras returns the extension keywords of a field: its header, and any x- keys.
-func (p *planner) parseExtras(tag reflect.StructTag) (extras map[string]any, err error) {
-	parts := splitTag(tag.Get("jsonschema_extras"))
-	if header, ok := tag.Lookup("header"); ok && p.dir == reading {
-		parts = append(parts, headerKeyword+"="+header)
+func parseExtras(tags tagging) (extras map[string]any, err error) {
+	parts := splitTag(tags.extras)
+	if tags.header != "" {
+		parts = append(parts, tags.header)
 	}
 	for _, part := range parts {
 		key, value, _ := strings.Cut(part, "=")
@@ -186,7 +215,7 @@ func (p *planner) parseExtras(tag reflect.StructTag) (extras map[string]any, err
 	return extras, nil
 }
 
-func annotate(s *jsonschema.Schema, settings []setting, description string, extras map[string]any) {
+func annotate(s *jsonschema.Schema, settings []setting, extras map[string]any) {
 	for _, set := range settings {
 		switch set.key {
 		case "title":
@@ -199,7 +228,6 @@ func annotate(s *jsonschema.Schema, settings []setting, description string, extr
 			s.WriteOnly = set.value == "true"
 		}
 	}
-	s.Description = cmp.Or(description, s.Description)
 	if extras != nil {
 		merged := map[string]any{}
 		maps.Copy(merged, s.Extras)

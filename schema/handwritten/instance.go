@@ -1,6 +1,7 @@
 package handwritten
 
 import (
+	"bytes"
 	"encoding/json"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -39,13 +40,14 @@ func instanceOf(c *loose.Cursor, problems *report.List) any {
 	case loose.String:
 		return string(rawjson.Unquote(value))
 	}
-	switch number := loose.ParseNumber(value); {
-	case number.Compare(loose.Number{}) == 0:
-		return json.Number("0") // also for 0e999999
-	case !number.IsModest() || len(value) > mostNumberLength:
+	number := loose.ParseNumber(value)
+	if !number.IsModest() {
 		problems.Expected("a number of at most 400 digits", value)
+		return nil
 	}
-	return json.Number(value)
+	const mostKept = 32 // as written, for messages; a longer one may hide any number of zeros
+	if len(value) <= mostKept && !bytes.ContainsAny(value, "eE") {
+		return json.Number(value)
+	}
+	return json.Number(number.Plain())
 }
-
-const mostNumberLength = 1000

@@ -104,7 +104,7 @@ func Convert(value []byte, want Types) ([]byte, bool) {
 	switch have := TypeOf(value); {
 	case have == Integer && want&Real == Integer && !IsDigits(value):
 		if n := ParseNumber(value); n.point <= mostSpeltDigits {
-			return n.integer(), true
+			return n.Plain(), true
 		}
 		return value, true
 	case have&want != 0:

@@ -8,13 +8,14 @@ import (
 
 // A Number is a JSON number of any size, held exactly: 0.digits × 10^point.
 type Number struct {
-	sign   int
-	digits []byte // no zero at either end
-	point  int64
+	sign int
+	// The digits, with no zero at either end, are in two runs so as to need no copy.
+	head, tail []byte
+	point      int64
 }
 
 // ParseNumber reads a valid JSON number, in time linear in its length. The
-// result may alias text.
+// result aliases text.
 func ParseNumber(text []byte) Number {
 	n := Number{sign: 1}
 	if text[0] == '-' {
@@ -24,16 +25,28 @@ func ParseNumber(text []byte) Number {
 		n.point, _ = strconv.ParseInt(string(text[i+1:]), 10, 48) // saturates
 		text = text[:i]
 	}
-	digits, fraction, _ := bytes.Cut(text, []byte("."))
-	if len(fraction) > 0 {
-		digits = append(digits[:len(digits):len(digits)], fraction...)
+	n.head, n.tail, _ = bytes.Cut(text, []byte("."))
+	n.point -= int64(len(n.tail))
+	if n.head = bytes.TrimLeft(n.head, "0"); len(n.head) == 0 {
+		n.tail = bytes.TrimLeft(n.tail, "0")
 	}
-	digits = bytes.TrimLeft(digits, "0")
-	n.point += int64(len(digits) - len(fraction))
-	if n.digits = bytes.TrimRight(digits, "0"); len(n.digits) == 0 {
+	n.point += int64(n.length())
+	if n.tail = bytes.TrimRight(n.tail, "0"); len(n.tail) == 0 {
+		n.head = bytes.TrimRight(n.head, "0")
+	}
+	if n.length() == 0 {
 		return Number{}
 	}
 	return n
+}
+
+func (n Number) length() int { return len(n.head) + len(n.tail) }
+
+func (n Number) digit(i int) byte {
+	if i < len(n.head) {
+		return n.head[i]
+	}
+	return n.tail[i-len(n.head)]
 }
 
 // Compare returns -1, 0 or 1 as n is less than, equal to or greater than m.
@@ -41,26 +54,34 @@ func (n Number) Compare(m Number) int {
 	if n.sign != m.sign {
 		return cmp.Compare(n.sign, m.sign)
 	}
-	return n.sign * cmp.Or(cmp.Compare(n.point, m.point), bytes.Compare(n.digits, m.digits))
+	order := cmp.Compare(n.point, m.point)
+	for i := 0; order == 0 && i < min(n.length(), m.length()); i++ {
+		order = cmp.Compare(n.digit(i), m.digit(i))
+	}
+	return n.sign * cmp.Or(order, cmp.Compare(n.length(), m.length()))
 }
 
 // IsInteger reports whether n has no fraction.
-func (n Number) IsInteger() bool { return n.point >= int64(len(n.digits)) }
+func (n Number) IsInteger() bool { return n.point >= int64(n.length()) }
 
 // IsModest reports whether exact arithmetic on n is cheap. Every float64 is modest.
 func (n Number) IsModest() bool {
 	const mostDigits = 400
-	return len(n.digits) <= mostDigits && -mostDigits <= n.point && n.point <= mostDigits
+	return n.length() <= mostDigits && -mostDigits <= n.point && n.point <= mostDigits
 }
 
-// integer spells a modest integer in plain digits.
-func (n Number) integer() []byte {
+// Plain spells a modest number with no needless zeros, and an integer with no exponent.
+func (n Number) Plain() []byte {
 	if n.sign == 0 {
 		return []byte("0")
 	}
-	text := make([]byte, 0, n.point+1)
+	var text []byte
 	if n.sign < 0 {
 		text = append(text, '-')
 	}
-	return append(append(text, n.digits...), bytes.Repeat([]byte("0"), int(n.point)-len(n.digits))...)
+	text = append(append(text, n.head...), n.tail...)
+	if exponent := int(n.point) - n.length(); exponent < 0 {
+		return strconv.AppendInt(append(text, 'e'), int64(exponent), 10)
+	}
+	return append(text, bytes.Repeat([]byte("0"), int(n.point)-n.length())...)
 }
