@@ -15,8 +15,9 @@ import (
 // Callbacks answer a server's questions and hear its messages, alike in every
 // revision. The client declares only what it has a func for.
 //
-// The funcs that answer may run at the same time, may use the Client, and should
-// return when ctx ends. To say no for the user, return [protocol.ElicitDecline].
+// Any of the funcs may run on several goroutines at once. Those that answer may
+// use the Client, and should return when ctx ends. To say no for the user,
+// return [protocol.ElicitDecline].
 // An error fails the call that asked or, in a handshake session, the server's
 // request; the server is told the reason only if it is a [*protocol.Error].
 type Callbacks struct {
@@ -36,7 +37,7 @@ type Callbacks struct {
 	Notification func(method string, params json.RawMessage)
 }
 
-func (cb *Callbacks) any() bool {
+func (cb *Callbacks) hasAny() bool {
 	return cb.Elicit != nil || cb.ElicitURL != nil || cb.Sample != nil || cb.Roots != nil || cb.Log != nil || cb.Notification != nil
 }
 

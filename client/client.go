@@ -33,6 +33,7 @@ type Client struct {
 	questions questions
 	listeners listeners
 	mirrors   mirrors
+	followers sync.Map // of *follower
 }
 
 // ServerInfo is what a server said about itself. Do not change what it points to.
@@ -86,9 +87,10 @@ func (c *Client) Err() error {
 	return c.fail("", "", context.Cause(c.life))
 }
 
-// Close cancels the requests under way and ends the session. A child process is
-// gone when it returns. It reports a server that had to be stopped by force.
+// Close cancels the requests and tasks under way and ends the session. A child
+// process is gone when it returns. It reports a server that had to be stopped by force.
 func (c *Client) Close() error {
+	c.cancelTasks()
 	c.errands.finish()
 	c.endLife(ErrClosed)
 	if err := c.shutdown(); err != nil {
@@ -99,8 +101,10 @@ func (c *Client) Close() error {
 
 // lose ends the connection, for a link that has broken.
 func (c *Client) lose(cause error) {
-	c.endLife(fmt.Errorf("%w: %w", ErrClosed, cause))
-	go c.shutdown() //nolint:errcheck // Close reports it
+	if c.life.Err() == nil {
+		c.endLife(fmt.Errorf("%w: %w", ErrClosed, cause))
+		go c.shutdown() //nolint:errcheck // Close reports it
+	}
 }
 
 // hangUp releases everything, once life has ended.

@@ -25,14 +25,11 @@ func Connect(ctx context.Context, t Transport, opts ...Option) (*Client, error) 
 	if err == nil || ctx.Err() != nil || s.pinned.Modern() {
 		return c, err
 	}
-	if old, ok := t.(interface{ older(error) Transport }); ok {
-		if t = old.older(err); t != nil {
-			if c, again := connect(ctx, t, s, false); again == nil {
-				return c, nil
-			}
+	if older := t.fallback(err); older != nil {
+		// A second HTTP status only says that the URL is not that either.
+		if c, again := connect(ctx, older, s, false); again == nil || asError(again).Status == 0 {
+			return c, again
 		}
-	} else if s.pinned == "" && errors.Is(err, ErrClosed) {
-		return connect(ctx, t, s, false) // some servers exit at any first message but initialize
 	}
 	return nil, err
 }
@@ -53,7 +50,10 @@ func connect(ctx context.Context, t Transport, s settings, probe bool) (*Client,
 	c.link.start()
 	agreed, err := c.negotiate(ctx, probe)
 	if err == nil {
-		err = c.adopt(ctx, agreed)
+		c.adopt(agreed)
+		if agreed.era.restore(ctx, c, agreed); ctx.Err() != nil {
+			err = whyEnded(ctx)
+		}
 	}
 	if err != nil {
 		_ = c.Close()
@@ -109,7 +109,7 @@ func (c *Client) discover(ctx context.Context, timeout time.Duration) (*session,
 	if signature, err := rawjson.Marshal(found.Meta[protocol.MetaServerInfo]); err == nil {
 		_ = rawjson.Unmarshal(signature, &info.Implementation) // a server need not have a name
 	}
-	return &session{ServerInfo: info, era: s.era}, nil
+	return &session{ServerInfo: info, era: s.era, stream: newStanding(c.life)}, nil
 }
 
 // initialize opens a handshake session.
@@ -128,9 +128,11 @@ func (c *Client) initialize(ctx context.Context) (*session, error) {
 	if !r.Supported() || r.Modern() || c.pinned != "" && r != c.pinned {
 		return nil, fmt.Errorf("the server speaks %.40q, not %s", r, params.Revision)
 	}
-	s := &session{ServerInfo: ServerInfo{agreed.ServerInfo, r, agreed.Capabilities, agreed.Instructions}, era: handshake{}, id: opening.id}
+	info := ServerInfo{agreed.ServerInfo, r, agreed.Capabilities, agreed.Instructions}
+	s := &session{ServerInfo: info, era: handshake{}, id: opening.id, stream: newStanding(c.life)}
 	if err := c.notify(ctx, s, protocol.NotificationInitialized, nil); err != nil {
 		if ctx.Err() != nil || c.life.Err() != nil {
+			s.stream.end()
 			return nil, err
 		}
 		c.logger.Warn("going on though the server did not take "+protocol.NotificationInitialized, "error", err)
@@ -138,17 +140,11 @@ func (c *Client) initialize(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
-// adopt puts a session to use, in the state that the one before it was in.
-func (c *Client) adopt(ctx context.Context, s *session) error {
-	s.stream = newStanding(c.life)
+// adopt puts a session to use, and ends the one before it.
+func (c *Client) adopt(s *session) {
 	if old := c.session.Swap(s); old.stream != nil {
 		old.stream.end()
 	}
-	s.era.restore(ctx, c, s)
-	if ctx.Err() != nil {
-		return whyEnded(ctx)
-	}
-	return nil
 }
 
 // renew replaces a session that the server has forgotten, unless another caller has.
@@ -164,13 +160,14 @@ func (c *Client) renew(ctx context.Context, forgotten *session) error {
 	if err != nil {
 		return err
 	}
+	c.adopt(s)
 	// Others depend on the subscriptions, so this caller's giving up must not cut their renewal short.
 	restored := make(chan struct{})
 	c.workers.start(func() {
 		defer close(restored)
 		ctx, cancel := c.whileOpen(context.WithoutCancel(ctx))
 		defer cancel()
-		_ = c.adopt(ctx, s)
+		s.era.restore(ctx, c, s)
 		c.listeners.missed()
 	})
 	select {

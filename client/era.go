@@ -113,7 +113,7 @@ func (handshake) setLogLevel(ctx context.Context, c *Client, level protocol.LogL
 
 func (e handshake) restore(ctx context.Context, c *Client, s *session) {
 	uris, listening := c.listeners.wanted()
-	if listening || c.callbacks.any() {
+	if listening || c.callbacks.hasAny() {
 		c.openStanding(ctx, s)
 	}
 	var failures []error

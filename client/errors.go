@@ -39,12 +39,16 @@ type Error struct {
 	Status int
 	Header http.Header
 
-	cause  error
-	notRun bool
+	cause    error
+	notRun   bool
+	reworded bool // cause is an interceptor's wrapping of this error, and says it all
 }
 
 // Error names the server, the request and the cause.
 func (e *Error) Error() string {
+	if e.reworded {
+		return e.cause.Error()
+	}
 	parts := []string{fmt.Sprintf("MCP server %q", e.Server)}
 	if e.Method != "" {
 		parts = append(parts, strings.TrimSpace(fmt.Sprintf("%s %.200s", e.Method, e.Name)))
@@ -79,10 +83,15 @@ func asError(err error) *Error {
 
 // causedBy wraps an error, unless it would pass for the outcome of this request: then only its text is kept.
 func causedBy(err error) *Error {
-	if _, relayable := errors.AsType[*protocol.Error](err); relayable || errors.Is(err, ErrNotRun) {
+	if isRelayable(err) || errors.Is(err, ErrNotRun) {
 		err = errors.New(err.Error())
 	}
 	return &Error{cause: err}
+}
+
+func isRelayable(err error) bool {
+	_, ok := errors.AsType[*protocol.Error](err)
+	return ok
 }
 
 // notRun marks err as the failure of a request that the server never acted on.
@@ -95,7 +104,9 @@ func notRun(err error) *Error {
 // mayHaveRun takes that mark off, for a failure in the middle of a call.
 func mayHaveRun(err error) *Error {
 	e := asError(err)
-	e.notRun = false
+	if e.notRun = false; errors.Is(e.cause, ErrNotRun) {
+		e.cause = errors.New(e.cause.Error())
+	}
 	return e
 }
 

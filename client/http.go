@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,8 +52,7 @@ func publicURL(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
-// older returns the transport to try after a failure to connect, if there is one.
-func (t HTTP) older(err error) Transport {
+func (t HTTP) fallback(err error) Transport {
 	switch asError(err).Status {
 	case http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed:
 		return SSE(t)
@@ -175,13 +175,18 @@ func sendError(ctx context.Context, err error) error {
 	return e
 }
 
+// doorStatuses turn a request away even with a reply in the body. Others, 400 among them, can be how a handler ends.
+var doorStatuses = []int{
+	http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusRequestEntityTooLarge, http.StatusTooManyRequests,
+}
+
 func statusError(resp *http.Response) *Error {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
 	body = frame.Trim(body)
 	status := resp.StatusCode
 	e := &Error{notRun: status/100 == 4 && status != http.StatusRequestTimeout && status < 460} // proxies use the rest for lost replies
 	if m, _ := protocol.ParseMessage(body); m.Error != nil {
-		turnedAway := e.notRun && (m.ID.IsZero() || status != http.StatusBadRequest) // a handler can end in a 400
+		turnedAway := e.notRun && (m.ID.IsZero() || slices.Contains(doorStatuses, status))
 		e = refusal(m.Error)
 		e.notRun = e.notRun || turnedAway
 	} else if len(body) > 0 {

@@ -15,6 +15,8 @@ type memory struct{ server Server }
 
 func (*memory) String() string { return "in-memory" }
 
+func (*memory) fallback(error) Transport { return nil }
+
 func (m *memory) dial(ctx context.Context, c *Client) (link, error) {
 	serverIn, out := io.Pipe()
 	in, serverOut := io.Pipe()
@@ -22,6 +24,7 @@ func (m *memory) dial(ctx context.Context, c *Client) (link, error) {
 	g := &guest{cancel: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(g.done)
+		defer cancel()
 		g.err = cmp.Or(m.server.Serve(ctx, serverIn, serverOut), errors.New("the server stopped serving"))
 		serverIn.Close()
 		serverOut.Close()
@@ -43,7 +46,7 @@ func (g *guest) outcome() error { return g.err }
 func (g *guest) stop() error {
 	g.cancel()
 	if !ends(g.done, patience) {
-		return errors.New("Serve did not return when its input and its context ended")
+		return errors.New("its Serve method did not return when its input and its context ended")
 	}
 	return nil
 }

@@ -23,17 +23,8 @@ type peer interface {
 	ended() <-chan struct{}
 	// outcome says how it ended, once it has.
 	outcome() error
-	// stop ends it, if it has not, and waits.
+	// stop ends whatever is left of it, and waits.
 	stop() error
-}
-
-func hasEnded(p peer) bool {
-	select {
-	case <-p.ended():
-		return true
-	default:
-		return false
-	}
 }
 
 // A pipe is a link with one message a line.
@@ -42,21 +33,21 @@ type pipe struct {
 	in      io.ReadCloser
 	out     io.WriteCloser
 	peer    peer
+	drained chan struct{} // closed when reading has stopped
 	writing turn
 	direct  bool // writes to out have a deadline, so a caller can make them itself
 }
 
 func newPipe(c *Client, in io.ReadCloser, out io.WriteCloser, far peer) *pipe {
-	p := &pipe{client: c, in: in, out: out, peer: far, writing: newTurn()}
+	p := &pipe{client: c, in: in, out: out, peer: far, drained: make(chan struct{}), writing: newTurn()}
 	p.direct = p.setDeadline(time.Now().Add(writeSlice))
 	return p
 }
 
 func (p *pipe) start() {
-	drained := make(chan struct{})
 	p.client.workers.start(func() {
 		err := p.read()
-		close(drained)
+		close(p.drained)
 		if errors.Is(err, io.EOF) {
 			err = errors.New("the server closed its output")
 			if ends(p.peer.ended(), exitLag) {
@@ -67,9 +58,9 @@ func (p *pipe) start() {
 	})
 	p.client.workers.start(func() {
 		select {
-		case <-drained:
+		case <-p.drained:
 		case <-p.peer.ended():
-			if !ends(drained, exitLag) { // a child of its own has the pipe still
+			if !ends(p.drained, exitLag) { // a child of its own has the pipe still
 				p.client.lose(p.peer.outcome())
 			}
 		}
@@ -94,8 +85,8 @@ func (p *pipe) read() error {
 			c.spoil(line, err)
 		} else if junk++; junk > maxJunkLines {
 			return err
-		} else if c.exchanges.noteJunk(err) { // a banner or a stray print costs nobody a reply
-			c.logger.Warn("skipping output that is not MCP", "error", err)
+		} else {
+			c.skip(err) // a banner or a stray print costs nobody a reply
 		}
 	}
 }
@@ -146,10 +137,13 @@ func (p *pipe) close(ctx context.Context, _ *session) error {
 		defer p.writing.give()
 	}
 	p.out.Close()
-	select {
-	case <-p.peer.ended():
-	case <-ctx.Done():
-	}
 	defer p.in.Close()
-	return p.peer.stop()
+	for _, over := range []<-chan struct{}{p.peer.ended(), p.drained} { // a child of its own may be the real server
+		select {
+		case <-over:
+		case <-ctx.Done():
+			return p.peer.stop()
+		}
+	}
+	return nil
 }

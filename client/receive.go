@@ -49,14 +49,22 @@ func (c *Client) receiveOne(s *session, owner *exchange, data []byte) error {
 	return nil
 }
 
-// blame finds the request for an error that names none.
+// blame finds the request for an error that names none. On a shared stream it
+// may be about a notification, so only the opening probe is taken to be meant.
 func (c *Client) blame(owner *exchange, failure *protocol.Error) {
 	if owner != nil {
 		owner.fail(refusal(failure))
-	} else if calls := c.exchanges.calls(); len(calls) == 1 && calls[0].request.method != protocol.MethodInitialize {
-		calls[0].fail(mayHaveRun(refusal(failure))) // a guess, so it promises nothing
+	} else if calls := c.exchanges.calls(); len(calls) == 1 && calls[0].session.stream == nil && calls[0].request.method == protocol.MethodDiscover {
+		calls[0].fail(refusal(failure))
 	} else {
-		c.logger.Warn("the server sent an error that names no request", "error", failure)
+		c.skip(fmt.Errorf("the server sent an error that names no request: %.200q", failure.Error()))
+	}
+}
+
+// skip passes over stray output, keeping it to explain a reply that never comes. Only the first is logged.
+func (c *Client) skip(why error) {
+	if c.exchanges.noteJunk(why) {
+		c.logger.Warn("skipping stray output", "error", why)
 	}
 }
 

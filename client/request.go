@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -82,19 +83,27 @@ func (c *Client) do(ctx context.Context, r *request) error {
 func (c *Client) intercept(ctx context.Context, r *request) error {
 	seen := &Request{Server: c.name, Revision: c.sessionFor(r).Revision, Method: r.method, Name: r.name, Meta: protocol.Meta{}}
 	maps.Copy(seen.Meta, r.meta)
+	var failed error
 	next := func(ctx context.Context) error {
-		r.meta, r.retry = seen.Meta, nil
-		if err := c.converse(ctx, r); err != nil {
-			return c.fail(r.method, r.name, err)
+		r.meta, r.retry, seen.Result = seen.Meta, nil, nil
+		if failed = c.converse(ctx, r); failed != nil {
+			failed = c.fail(r.method, r.name, failed)
+		} else {
+			seen.Result = r.result
 		}
-		seen.Result = r.result
-		return nil
+		return failed
 	}
 	for _, interceptor := range slices.Backward(c.interceptors) {
 		inner := next
 		next = func(ctx context.Context) error { return interceptor(ctx, seen, inner) }
 	}
-	return next(ctx)
+	err := next(ctx)
+	if failed == nil || err == failed || !errors.Is(err, failed) || isRelayable(err) { //nolint:errorlint // tells wrapped from bare
+		return err
+	}
+	e := asError(failed)
+	e.cause, e.reworded = err, true
+	return e
 }
 
 // converse sends a request, and again with answers for as long as the server has questions.
@@ -150,7 +159,7 @@ func (c *Client) deliver(ctx context.Context, r *request) (json.RawMessage, erro
 		if err := c.renew(ctx, s); err != nil {
 			return nil, notRun(err)
 		}
-	case codeOf(err) == protocol.CodeHeaderMismatch && r.method == protocol.MethodCallTool:
+	case codeOf(err) == protocol.CodeHeaderMismatch && asError(err).Status == http.StatusBadRequest && r.method == protocol.MethodCallTool:
 		if !c.relearn(ctx, r.name) {
 			return nil, err
 		}
@@ -191,7 +200,7 @@ func (c *Client) roundTrip(ctx context.Context, s *session, r *request) (json.Ra
 	}
 	switch {
 	case reply == nil:
-		if c.exchanges.remove(x) && ctx.Err() != nil && !errors.Is(err, ErrNotRun) {
+		if c.exchanges.remove(x) && !errors.Is(err, ErrNotRun) {
 			c.errand(ctx, func(ctx context.Context) { c.withdraw(ctx, x, err) })
 		}
 		return nil, c.exchanges.explain(err)

@@ -18,7 +18,7 @@ type SSE HTTP
 // String returns the URL without its credentials and query.
 func (t SSE) String() string { return HTTP(t).String() }
 
-func (SSE) older(error) Transport { return nil }
+func (SSE) fallback(error) Transport { return nil }
 
 // An sseLink is one GET, on which the server writes, and a POST for each message.
 type sseLink struct {
@@ -100,7 +100,7 @@ func (l *sseLink) send(ctx context.Context, m outgoing) error {
 	e := asError(err)
 	if e.Status == http.StatusNotFound && m.exchange != nil {
 		l.client.exchanges.remove(m.exchange)
-		l.client.lose(errForgotten)
+		l.client.lose(errors.New("the server no longer knows the stream"))
 		e.cause = ErrClosed
 	}
 	return e

@@ -3,6 +3,7 @@ package client
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,11 +12,13 @@ import (
 	"time"
 )
 
-// Stdio is the transport to a child process, which each [Connect] starts.
+// Stdio is the transport to a child process, which [Connect] starts: twice, if
+// it exits the first time, as some old servers do when they are probed.
 //
-// The process is always waited for. To stop it the client closes its input,
-// after two seconds sends SIGTERM, and after two more SIGKILL. The signals go
-// to its whole process group; on Windows the process alone is killed.
+// The process is always waited for. To stop it the client closes its input.
+// If after two seconds it runs on, or a child of its own holds its output, its
+// process group gets SIGTERM and, at most two seconds later, SIGKILL. On Windows
+// the process alone is killed.
 type Stdio struct {
 	Command string // a path, or a name to look up in PATH
 	Args    []string
@@ -26,6 +29,14 @@ type Stdio struct {
 
 // String returns the name of the command.
 func (t Stdio) String() string { return filepath.Base(t.Command) }
+
+// Some servers exit at any first message but initialize, so one that exits is started once more.
+func (t Stdio) fallback(err error) Transport {
+	if errors.Is(err, ErrClosed) {
+		return t
+	}
+	return nil
+}
 
 func (t Stdio) dial(_ context.Context, c *Client) (link, error) {
 	// The pipes are not exec's own, which Wait would close with the last lines unread.
@@ -78,12 +89,9 @@ func (p *process) outcome() error {
 }
 
 func (p *process) stop() error {
-	if hasEnded(p) {
-		return nil
-	}
 	terminate(p.cmd.Process)
 	obeyed := ends(p.done, patience)
-	kill(p.cmd.Process) // its children, if it obeyed and they did not
+	kill(p.cmd.Process) // or its children, if they are what is left
 	<-p.done
 	if !obeyed {
 		return fmt.Errorf("the process was killed, having ignored the end of its input and %v of warning", patience)

@@ -97,7 +97,7 @@ func (h *streamable) readReply(x *exchange, resp *http.Response) error {
 // for the rest, which is not to send the request again.
 func (h *streamable) follow(ctx context.Context, x *exchange, body io.ReadCloser) error {
 	events := frame.NewEventReader(body, h.client.limit)
-	for stalled, seen := 0, ""; ; stalled++ {
+	for stalled, seen := 0, ""; ; {
 		err := h.readUntilReply(x, events)
 		if err == nil && !events.Ended() {
 			discard(body)

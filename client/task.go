@@ -39,9 +39,13 @@ func (c *Client) followTask(ctx context.Context, r *request, created []byte) err
 		return malformed(err)
 	}
 	f := &follower{client: c, request: r, id: task.ID, answered: map[[sha256.Size]byte]bool{}}
+	c.followers.Store(f, nil)
 	task, err := f.await(ctx, task)
+	if _, ours := c.followers.LoadAndDelete(f); !ours { // Close has cancelled it
+		return ErrClosed
+	}
 	if err != nil {
-		c.errand(ctx, func(ctx context.Context) { _ = f.do(ctx, protocol.MethodCancelTask, nil, nil) })
+		f.cancel(ctx)
 		return mayHaveRun(err)
 	}
 	switch {
@@ -57,6 +61,19 @@ func (c *Client) followTask(ctx context.Context, r *request, created []byte) err
 		return fmt.Errorf("the task ended with a result of type %.40q", kind)
 	}
 	return err
+}
+
+func (f *follower) cancel(ctx context.Context) {
+	f.client.errand(ctx, func(ctx context.Context) { _ = f.do(ctx, protocol.MethodCancelTask, nil, nil) })
+}
+
+// cancelTasks cancels the tasks that callers still wait for.
+func (c *Client) cancelTasks() {
+	for f := range c.followers.Range {
+		if _, ours := c.followers.LoadAndDelete(f); ours {
+			f.(*follower).cancel(context.Background())
+		}
+	}
 }
 
 // await returns the task in its final state. Only a poll has the details, so there is always one.
@@ -97,7 +114,7 @@ func (f *follower) poll(ctx context.Context) (*protocol.Task, error) {
 	for failures := 0; ; failures++ {
 		task := new(protocol.Task)
 		err := f.do(ctx, protocol.MethodGetTask, nil, task)
-		if err == nil || failures == maxPollFailures || !isTransient(err) {
+		if err == nil || failures == maxPollFailures || !isTransient(err) || errors.Is(err, context.DeadlineExceeded) {
 			return task, err
 		}
 		if err := f.client.pause(ctx, backoff(failures, 15*time.Second)); err != nil {

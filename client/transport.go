@@ -12,6 +12,8 @@ type Transport interface {
 	// String names the server, without arguments, credentials or a query.
 	String() string
 	dial(ctx context.Context, c *Client) (link, error)
+	// fallback returns what to try, with no probe, after a failure to connect. It may be nil.
+	fallback(err error) Transport
 }
 
 // A link carries messages. It hands those that arrive to Client.receive, and calls Client.lose if it breaks.

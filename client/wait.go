@@ -104,7 +104,7 @@ type pacer struct {
 // wait pauses for at least the given time, and longer the more attempts in a row were short-lived.
 func (p *pacer) wait(ctx context.Context, atLeast time.Duration) error {
 	const longest = 30 * time.Second
-	if time.Since(p.began) > longest {
+	if time.Since(p.began) > 2*longest {
 		p.failures = 0
 	}
 	err := sleep(ctx, max(atLeast, backoff(p.failures, longest)))

@@ -1,0 +1,118 @@
+package client_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+func replying(t *testing.T, result string) *client.Client {
+	return modern(t, func(s *stage) { s.answer("tools/call", result) })
+}
+
+func TestToolResult(t *testing.T) {
+	got, err := replying(t, `{"content":[{"text":"a\nb","type":"text"},{"type":"text","text":"c","_meta":{"k":1}},`+
+		`{"type":"image","data":"AQI=","mimeType":"image/png"}],"structuredContent":{"n": 1},"isError":true,"new":[],`+
+		`"resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":{},"cost":2}}`).CallTool(t.Context(), "work", nil)
+	equal(t, err, nil)
+	equal(t, got, &protocol.CallToolResult{
+		Content: protocol.Blocks{
+			protocol.TextContent{Text: "a\nb"},
+			protocol.TextContent{Text: "c", Meta: protocol.Meta{"k": 1.0}},
+			protocol.ImageContent{Data: []byte{1, 2}, MIMEType: "image/png"},
+		},
+		StructuredContent: []byte(`{"n": 1}`),
+		IsError:           true,
+		Meta:              protocol.Meta{"cost": 2.0},
+	})
+	equal(t, client.Text(got), "a\nb\nc")
+}
+
+func decodes[T any](t *testing.T, result string, want T) {
+	t.Helper()
+	got, err := client.Call[T](t.Context(), replying(t, result), "work", nil)
+	equal(t, err, nil)
+	equal(t, got, want)
+}
+
+func TestCall(t *testing.T) {
+	type loan struct {
+		Result int64         `json:"result"`
+		For    time.Duration `json:"for"`
+	}
+	text := func(s string) string { return fmt.Sprintf(`{"content":[{"type":"text","text":%q}]}`, s) }
+	decodes(t, `{"structuredContent":{"result":9007199254740993,"for":"1m30s"}}`, loan{9007199254740993, 90 * time.Second})
+	decodes(t, `{"structuredContent":{"result":1}}`, &loan{Result: 1})
+	decodes(t, `{"structuredContent":{"result":[1,2]}}`, []int{1, 2})
+	decodes(t, `{"structuredContent":[1,2]}`, []int{1, 2})
+	decodes(t, `{"structuredContent":{"result":"2027-01-01T00:00:00Z"}}`, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
+	decodes(t, `{"structuredContent":{"result":"red"}}`, "red")
+	decodes(t, `{"structuredContent":{"n":1},"content":[{"type":"text","text":"one"}]}`, "one")
+	decodes(t, text(`{"result":true}`), true)
+	decodes(t, text(`"007"`), `"007"`)
+
+	_, err := client.Call[int](t.Context(), replying(t, text("many")), "work", nil)
+	wantError(t, err, "does not fit the type int")
+	_, err = client.Call[int](t.Context(), replying(t, `{"isError":true,"content":[{"type":"text","text":"Out of stock."}]}`), "work", nil)
+	equal(t, wantError(t, err, "Out of stock.", client.ErrTool).Message, "Out of stock.")
+}
+
+func promptNames(t *testing.T, c *client.Client) (names string, failure error) {
+	for prompt, err := range c.Prompts(t.Context()) {
+		names, failure = names+prompt.Name, err
+	}
+	return names, failure
+}
+
+func TestLists(t *testing.T) {
+	pages := func(cursors ...string) func(*stage) {
+		return func(s *stage) {
+			previous := ""
+			for i, cursor := range cursors {
+				m := s.answer("prompts/list", fmt.Sprintf(`{"prompts":[{"name":"%c"}],"nextCursor":%s}`, 'a'+i, cursor))
+				equal(t, m.param("cursor"), previous)
+				previous = cursor
+			}
+		}
+	}
+	for want, c := range map[string]*client.Client{
+		"abc": modern(t, pages(`"x"`, `""`, "null")), // where an empty cursor is a cursor
+		"ab":  legacy(t, pages(`"x"`, `""`)),
+	} {
+		names, err := promptNames(t, c)
+		equal(t, []any{names, err}, []any{want, nil})
+	}
+
+	names, err := promptNames(t, modern(t, pages(`"x"`, `"y"`, `"x"`)))
+	equal(t, names, "abc")
+	wantError(t, err, `prompts/list: the server repeated the cursor "x"`)
+
+	for prompt := range modern(t, pages(`"x"`)).Prompts(t.Context()) {
+		equal(t, prompt.Name, "a")
+		break // and no second page is fetched
+	}
+}
+
+func TestEndlessLists(t *testing.T) {
+	for want, padding := range map[int]int{10_000: 0, 16: 99_900} {
+		served := make(chan int, 1)
+		c := modern(t, func(s *stage) {
+			n := 0
+			for m := s.next(); m.Method != ""; m = s.next() {
+				n++
+				s.send(m.reply(fmt.Sprintf(`{"nextCursor":"%d","x":"%s"}`, n, strings.Repeat("x", padding))))
+			}
+			served <- n
+		}, client.WithMessageLimit(100_000))
+		tools, err := client.Collect(c.Tools(t.Context()))
+		wantError(t, err, "the list is over the limit")
+		equal(t, c.Close(), nil)
+		if got := <-served; tools != nil || got < want || got > want+1 {
+			t.Errorf("fetched %d pages and returned %v, want about %d and nothing", got, tools, want)
+		}
+	}
+}
