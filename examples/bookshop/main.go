@@ -9,11 +9,12 @@ import (
 	"log"
 
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/apps"
 )
 
 // The source supplies what reflection cannot see: parameter names and comments.
 //
-//go:embed main.go catalog.go order.go
+//go:embed main.go catalog.go order.go shelf.go
 var source embed.FS
 
 func main() {
@@ -40,6 +41,7 @@ func newBookshop() *server.Server {
 	s.Tool(EnableRecommendations, server.Idempotent())
 	s.Tool(Restock, server.Destructive(false))
 	s.Tool(OrderBook)
+	s.Tool(ShowShelf, server.ReadOnly(), apps.Link(shelfView))
 	s.Resource("catalog://genres", Genres)
 	s.Resource("books://{isbn}", BookDetails, server.Complete("isbn", SuggestISBNs))
 	s.Prompt(ReviewBook, server.Complete("isbn", SuggestISBNs))
