@@ -28,9 +28,9 @@ type Issuer struct {
 }
 
 // New returns an Issuer that listens nowhere: reach it with [Issuer.Client]. url has no path.
-func New(url string) *Issuer {
+func New(url string, algorithm Algorithm) *Issuer {
 	i := &Issuer{URL: url, grants: map[string]grant{}}
-	i.Rotate(RS256)
+	i.Rotate(algorithm)
 	i.mux.HandleFunc("GET /.well-known/oauth-authorization-server", i.describe)
 	i.mux.HandleFunc("GET /keys", i.publishKeys)
 	i.mux.HandleFunc("POST /register", register)
@@ -39,10 +39,10 @@ func New(url string) *Issuer {
 	return i
 }
 
-// Start returns an Issuer that listens on loopback until stop is called.
+// Start returns an Issuer that signs with RS256, and listens on loopback until stop is called.
 func Start() (i *Issuer, stop func()) {
 	web := httptest.NewUnstartedServer(nil)
-	i = New("http://" + web.Listener.Addr().String())
+	i = New("http://" + web.Listener.Addr().String(), RS256)
 	web.Config.Handler = i
 	web.Start()
 	return i, web.Close

@@ -1,0 +1,102 @@
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/netip"
+	"net/url"
+	"strings"
+
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+// Config says who may call a server. Resource and Issuer are required. They are
+// https URLs, or http ones on loopback, without a query or a fragment.
+type Config struct {
+	// Resource is the URL at which clients reach the server, and the audience of their tokens.
+	Resource string
+	// Issuer is the authorization server, spelled exactly as in its tokens.
+	Issuer string
+	// Scopes are needed for every request. Clients ask for them first.
+	Scopes []string
+	// Implies maps a scope to the narrower ones that come with it, and so on down.
+	// A Principal's Scopes include those.
+	Implies map[string][]string
+	// Verifier checks tokens. The default is a [JWT] from Issuer for Resource.
+	Verifier Verifier
+	// Logger gets the reason for each invalid token at debug level, and a
+	// Verifier's failures as errors. The default is slog.Default().
+	Logger *slog.Logger
+}
+
+// Require returns the setting that makes every request over HTTP need a bearer
+// token. It panics on a Config that cannot work, and does not call the issuer.
+//
+// The server also publishes its metadata (RFC 9728), to anyone. If you mount its
+// Handler yourself, mount it at /.well-known/oauth-protected-resource/ as well.
+func Require(config Config) server.Setting {
+	g, err := newGate(config)
+	if err != nil {
+		panic(fmt.Errorf("mcpfunc: auth.Require: %w", err))
+	}
+	return server.WithHTTPMiddleware(g.wrap)
+}
+
+// A Verifier finds out whose a bearer token is. It is called for every request, concurrently.
+type Verifier interface {
+	// Verify must make sure that the token was issued for this server. The
+	// Principal needs a Subject or a ClientID, and is refused after its Expiry.
+	//
+	// An error that matches [ErrInvalidToken] is answered with 401. Any other means
+	// that there is no verdict, and is answered with 503. The caller sees the text of neither.
+	Verify(ctx context.Context, token string) (*server.Principal, error)
+}
+
+// VerifierFunc makes a func a [Verifier].
+type VerifierFunc func(ctx context.Context, token string) (*server.Principal, error)
+
+// Verify calls f.
+func (f VerifierFunc) Verify(ctx context.Context, token string) (*server.Principal, error) {
+	return f(ctx, token)
+}
+
+// ErrInvalidToken, wrapped or not, is a [Verifier]'s verdict against a token.
+var ErrInvalidToken = errors.New("the token is invalid")
+
+// A flaw is an ErrInvalidToken whose text is fixed, and so fit for the caller.
+type flaw string
+
+const (
+	errMalformed flaw = "the token is not a JWT with an accepted signature algorithm"
+	errForged    flaw = "the token is not signed by a key of the issuer"
+	errIssuer    flaw = "the token is from another issuer"
+	errAudience  flaw = "the token is for another audience"
+	errExpired   flaw = "the token has expired, or has no expiry"
+	errClaims    flaw = "the token is not valid yet, or its claims are malformed"
+	errBound     flaw = "the token is bound to a DPoP key, and is no bearer token"
+	errNobody    flaw = "the token names neither a subject nor a client"
+)
+
+func (f flaw) Error() string { return string(f) }
+func (flaw) Unwrap() error   { return ErrInvalidToken }
+
+// parseIdentifier reads the URL that names a resource or an issuer.
+func parseIdentifier(field, text string) (*url.URL, error) {
+	u, err := url.Parse(text)
+	if err != nil || !isSecure(u) || u.User != nil || strings.ContainsAny(text, "?#") {
+		return nil, fmt.Errorf("%s is %q; it must be an https URL, or an http one on loopback, with no user, query or fragment", field, text)
+	}
+	return u, nil
+}
+
+func isSecure(u *url.URL) bool {
+	address, _ := netip.ParseAddr(u.Hostname())
+	return u.Scheme == "https" && u.Host != "" || u.Scheme == "http" && (address.IsLoopback() || u.Hostname() == "localhost")
+}
+
+// wellKnown puts the path of a document between the host and the path of the URL that it describes.
+func wellKnown(of *url.URL, document string) string {
+	return of.Scheme + "://" + of.Host + document + strings.TrimSuffix(of.EscapedPath(), "/")
+}

@@ -1,0 +1,86 @@
+package auth
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/sync/singleflight"
+)
+
+const (
+	keysFresh    = 5 * time.Minute  // until keys are fetched again
+	keysUsable   = time.Hour        // while that fails
+	fetchRetry   = 30 * time.Second // after a failure, if the old keys will do
+	fetchSpacing = time.Second      // at the least, whatever tokens arrive
+	fetchTimeout = 5 * time.Second
+)
+
+// A keyring keeps up with an issuer's keys. go-oidc's own would call the issuer
+// for every forged token, and trust a withdrawn key until one of those came.
+type keyring struct {
+	source  *keySource
+	fetches singleflight.Group
+	current atomic.Pointer[keySet] // nil until the first fetch has ended
+}
+
+// A keySet is what was known when a fetch ended.
+type keySet struct {
+	keys    []jose.JSONWebKey
+	fetched time.Time // the last success
+	tried   time.Time
+	err     error // of that try
+}
+
+// find returns the keys that have an id, or all of them if id is empty. An error means that it cannot tell.
+func (k *keyring) find(ctx context.Context, id string) ([]jose.JSONWebKey, error) {
+	set := k.current.Load()
+	if set == nil || set.due() || len(set.named(id)) == 0 {
+		select {
+		case <-k.fetches.DoChan("", k.refresh):
+			set = k.current.Load()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+	keys := set.named(id)
+	if len(keys) == 0 && set.err != nil {
+		return nil, fmt.Errorf("fetching the issuer's keys: %w", set.err)
+	}
+	return keys, nil
+}
+
+// refresh waits for its turn rather than giving up, so that forged tokens cannot keep a new key from being seen.
+func (k *keyring) refresh() (any, error) {
+	var next keySet
+	if last := k.current.Load(); last != nil {
+		next = *last
+		time.Sleep(fetchSpacing - time.Since(last.tried))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
+	defer cancel()
+	keys, err := k.source.fetch(ctx)
+	if next.tried, next.err = time.Now(), err; err == nil {
+		next.keys, next.fetched = keys, next.tried
+	}
+	k.current.Store(&next)
+	return nil, nil
+}
+
+func (s *keySet) due() bool {
+	return time.Since(s.fetched) >= keysFresh && time.Since(s.tried) >= fetchRetry
+}
+
+func (s *keySet) named(id string) (keys []jose.JSONWebKey) {
+	if time.Since(s.fetched) >= keysUsable {
+		return nil
+	}
+	for _, key := range s.keys {
+		if id == "" || key.KeyID == id {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
