@@ -1,0 +1,181 @@
+package toolset
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/client"
+)
+
+var (
+	// ErrPutOff is what [Rules].Approve returns to decide later: the call comes back as [Pending].
+	ErrPutOff = errors.New("the decision is put off")
+	// ErrNotPending means that no call with that ID awaits approval: it has been decided, or has expired.
+	ErrNotPending = errors.New("the call is not awaiting approval")
+)
+
+// Always is the NeedsApproval for every tool.
+func Always(context.Context, Call) bool { return true }
+
+// Never is the NeedsApproval for no tool.
+func Never(context.Context, Call) bool { return false }
+
+// Only returns the NeedsApproval for some tools, by their own or their prefixed
+// names. It lets any other run, even one that the server adds later: [Except] is safer.
+func Only(tools ...string) func(context.Context, Call) bool {
+	tools = slices.Clone(tools)
+	return func(_ context.Context, call Call) bool {
+		return slices.Contains(tools, call.Tool.Definition.Name) || slices.Contains(tools, call.Tool.Name)
+	}
+}
+
+// Except returns the NeedsApproval for all but some tools, by the server's own
+// names. In the rules of a set, it exempts a tool of that name on any server.
+func Except(tools ...string) func(context.Context, Call) bool {
+	tools = slices.Clone(tools)
+	return func(_ context.Context, call Call) bool { return !slices.Contains(tools, call.Tool.Definition.Name) }
+}
+
+// A Pending is a call that awaits approval, in the memory of its Set. Changing it changes nothing there.
+type Pending struct {
+	ID      string // cannot be guessed; whoever has it can decide
+	Call    Call
+	Expires time.Time
+}
+
+// Pending returns the calls that await approval, oldest first.
+func (s *Set) Pending() []Pending { return s.waiting.all() }
+
+// Resume approves a call that was put off and runs it as [Set.Call] would, with
+// the arguments and _meta that it had. The filters and CheckInput are asked
+// again, with this ctx, and the tool must not have changed. Whatever comes of
+// it, the ID is used up, unless ctx had already ended.
+func (s *Set) Resume(ctx context.Context, id string, opts ...client.CallOption) (*Result, error) {
+	if err := s.stopped(ctx); err != nil {
+		return nil, err
+	}
+	j, err := s.waiting.take(id)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.checkInput(ctx); err != nil {
+		return refuse(err)
+	}
+	return j.run(ctx, opts)
+}
+
+// Decline drops a call that was put off, and returns the Result that gives the model the reason.
+func (s *Set) Decline(id, reason string) (*Result, error) {
+	if _, err := s.waiting.take(id); err != nil {
+		return nil, err
+	}
+	return refuse(Reject(reason))
+}
+
+func (j *job) needsApproval(ctx context.Context) bool {
+	set, server := j.rules[0], j.rules[1]
+	if set.NeedsApproval == nil && server.NeedsApproval == nil {
+		return set.Approve != nil || server.Approve != nil
+	}
+	return slices.ContainsFunc(j.rules[:], func(r Rules) bool {
+		return r.NeedsApproval != nil && r.NeedsApproval(ctx, j.call())
+	})
+}
+
+// seekApproval lets a call run if it needs no approval, or if every Approve that there is agrees.
+func (j *job) seekApproval(ctx context.Context) (putOff bool, err error) {
+	if !j.needsApproval(ctx) {
+		return false, nil
+	}
+	j.waited = true
+	asked := false
+	for _, r := range j.rules {
+		if r.Approve == nil {
+			continue
+		}
+		asked = true
+		if err := r.Approve(ctx, j.call()); errors.Is(err, ErrPutOff) {
+			putOff = true // the other may still reject it
+		} else if err != nil {
+			return false, err
+		}
+	}
+	return putOff || !asked, nil
+}
+
+func (j *job) putOff(ctx context.Context) (*Result, error) {
+	pending, err := j.set.waiting.add(j)
+	if err != nil {
+		return j.fail(ctx, unsent{err})
+	}
+	return &Result{Parts: []Part{{Text: "The call has not run: it awaits approval."}}, Pending: &pending}, nil
+}
+
+// A waitingRoom holds the calls that were put off.
+type waitingRoom struct {
+	capacity int
+	ttl      time.Duration
+
+	mu      sync.Mutex
+	waiters []waiter // oldest first
+}
+
+type waiter struct {
+	id      string
+	job     *job
+	expires time.Time
+}
+
+func (w waiter) pending() Pending { return Pending{w.id, w.job.call(), w.expires} }
+
+// lock takes the lock, and drops the calls that have expired.
+func (r *waitingRoom) lock() {
+	r.mu.Lock()
+	now := time.Now()
+	r.waiters = slices.DeleteFunc(r.waiters, func(w waiter) bool { return !now.Before(w.expires) })
+}
+
+func (r *waitingRoom) add(j *job) (Pending, error) {
+	r.lock()
+	defer r.mu.Unlock()
+	if len(r.waiters) >= r.capacity {
+		return Pending{}, fmt.Errorf("toolset: the calls that await approval are at the MaxPending of %d", r.capacity)
+	}
+	w := waiter{rand.Text(), j, time.Now().Add(r.ttl)}
+	r.waiters = append(r.waiters, w)
+	return w.pending(), nil
+}
+
+// take gives a call to one caller alone.
+func (r *waitingRoom) take(id string) (*job, error) {
+	r.lock()
+	defer r.mu.Unlock()
+	at := slices.IndexFunc(r.waiters, func(w waiter) bool { return w.id == id })
+	if at < 0 {
+		return nil, ErrNotPending
+	}
+	j := r.waiters[at].job
+	r.waiters = slices.Delete(r.waiters, at, at+1)
+	return j, nil
+}
+
+func (r *waitingRoom) all() []Pending {
+	r.lock()
+	defer r.mu.Unlock()
+	var all []Pending
+	for _, w := range r.waiters {
+		all = append(all, w.pending())
+	}
+	return all
+}
+
+func (r *waitingRoom) clear() {
+	r.lock()
+	defer r.mu.Unlock()
+	r.waiters = nil
+}

@@ -1,0 +1,67 @@
+package toolset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// maxPause is where the doubling stops, and the longest Retry-After that is waited for.
+const maxPause = 30 * time.Second
+
+// A final error ends the retries, whatever it wraps.
+type final struct{ error }
+
+// retry repeats attempt while it fails in a way that may pass, up to the member's Retries.
+func (m *member) retry(ctx context.Context, attempt func() error) error {
+	backoff := cmp.Or(m.Backoff, defaultBackoff)
+	for left := m.Retries; ; left-- {
+		err := attempt()
+		atLeast, passing := mayPass(err)
+		if left == 0 || !passing || m.set.stopped(ctx) != nil {
+			return err
+		}
+		select {
+		case <-time.After(max(atLeast, backoff+rand.N(backoff/4+1))):
+		case <-ctx.Done():
+			return err
+		}
+		backoff = max(backoff, min(2*backoff, maxPause))
+		if _, down := m.connection(); down != nil {
+			// If this fails the member keeps the reason, and the next attempt meets it.
+			_ = m.set.connect(ctx, func(other *member) bool {
+				_, down := other.connection()
+				return other == m && down != nil
+			}, func() {})
+		}
+	}
+}
+
+// mayPass reports whether another attempt could end otherwise, and how long the server asked to be left alone.
+func mayPass(err error) (wait time.Duration, passing bool) {
+	if _, isFinal := errors.AsType[final](err); isFinal {
+		return 0, false
+	}
+	e, ok := errors.AsType[*client.Error](err)
+	if !ok {
+		return 0, errors.Is(err, errConnecting)
+	}
+	if e.Status == 0 {
+		return 0, e.Code == 0 || e.Code == protocol.CodeInternalError
+	}
+	after := e.Header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(after); err == nil {
+		wait = time.Until(date)
+	}
+	busy := e.Status >= http.StatusInternalServerError || e.Status == http.StatusTooManyRequests || e.Status == http.StatusRequestTimeout
+	return wait, busy && wait <= maxPause
+}
