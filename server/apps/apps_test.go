@@ -62,7 +62,7 @@ func TestWhatAHostGets(t *testing.T) {
 		"availableDisplayModes": ["fullscreen", "inline"], "preferredDisplayMode": "fullscreen"}}`
 	for _, revision := range []protocol.Revision{protocol.Latest, protocol.Revision20251125, protocol.Revision20250618} {
 		s := server.New("Weather")
-		s.Tool(Forecast, apps.Link(full), server.Meta(protocol.Meta{"com.example/x": 1}))
+		s.Tool(Forecast, apps.Link(full), server.Meta(protocol.Meta{"ui": protocol.Meta{"x": 1}}))
 		s.Tool(Refresh, apps.Link(full, apps.App))
 		c := servertest.Connect(t, s, withApps, client.WithRevision(revision))
 		if got := string(c.Server().Capabilities.Extensions[extension]); got != "{}" {
@@ -70,7 +70,7 @@ func TestWhatAHostGets(t *testing.T) {
 		}
 		tools, err := client.Collect(c.Tools(t.Context()))
 		must(t, err)
-		wantMeta(t, tools[0].Meta, `{"ui": {"resourceUri": "ui://weather/card"}, "ui/resourceUri": "ui://weather/card", "com.example/x": 1}`)
+		wantMeta(t, tools[0].Meta, `{"ui": {"resourceUri": "ui://weather/card", "x": 1}, "ui/resourceUri": "ui://weather/card"}`)
 		wantMeta(t, tools[1].Meta, `{"ui": {"resourceUri": "ui://weather/card", "visibility": ["app"]}, "ui/resourceUri": "ui://weather/card"}`)
 
 		resources, err := client.Collect(c.Resources(t.Context()))

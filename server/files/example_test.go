@@ -23,11 +23,12 @@ func Example() {
 	// docs:///staff/rota.txt text/plain
 }
 
-// A rule finds the URI of the file in question in Request().Name.
+// A rule finds the name of the file in question in the variable "path".
 func ExampleConfig_Add() {
 	s := server.New("Manual")
 	staffOnly := server.VisibleIf(func(ctx *server.Context) bool {
-		return ctx.Principal() != nil || !strings.HasPrefix(ctx.Request().Name(), "docs:///staff/")
+		path, _ := ctx.Request().Variable("path")
+		return ctx.Principal() != nil || !strings.HasPrefix(path, "staff/")
 	})
 	err := files.Config{MaxBytes: 1 << 20}.Add(s, "docs:///", files.Dir("testdata/manual"), staffOnly)
 	if err != nil {

@@ -17,7 +17,8 @@
 // # Access
 //
 // The options are those of any resource. A server.VisibleIf or server.Guard rule
-// is asked about each file, in lists as in reads, and finds its [URI] in Request().Name.
+// is asked about each file, in lists as in reads, and finds its name in
+// Request().Variable("path").
 package files
 
 import (
@@ -88,22 +89,22 @@ func (f folder) read(ctx *server.Context, name string) ([]protocol.ResourceConte
 	}
 	file, err := f.tree.Find(name)
 	if err != nil {
-		return nil, f.explain(ctx, err)
+		return nil, f.explain(err)
 	}
 	if file.Target != name {
 		return filetree.ReadAlias(ctx, URI(f.prefix, file.Target))
 	}
 	data, err := f.tree.Read(file, f.maxBytes)
 	if err != nil {
-		return nil, f.explain(ctx, err)
+		return nil, f.explain(err)
 	}
 	return []protocol.ResourceContents{filetree.Contents(name, data)}, nil
 }
 
-func (f folder) explain(ctx *server.Context, err error) error {
+func (f folder) explain(err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return filetree.NotFound(ctx)
+		return server.ErrNotFound
 	case errors.Is(err, filetree.ErrTooLarge):
 		return server.Errorf("The file is larger than the limit of %d bytes.", f.maxBytes)
 	}
@@ -122,6 +123,9 @@ func (f folder) list(ctx *server.Context, after string) iter.Seq2[protocol.Resou
 		for file, err := range f.tree.Walk(rest) {
 			if errors.Is(err, fs.ErrPermission) {
 				continue // a folder such as lost+found must not fail the whole list
+			}
+			if file.Target != file.Name && ctx.CheckResource(URI(f.prefix, file.Target)) != nil {
+				continue
 			}
 			resource := protocol.Resource{URI: URI(f.prefix, file.Name), Name: file.Name, MIMEType: filetree.TypeOf(file.Target), Size: file.Size}
 			if err = cmp.Or(err, ctx.Err()); !yield(resource, err) || err != nil {

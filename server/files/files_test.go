@@ -205,7 +205,7 @@ func TestRulesGovernEachFileByEveryName(t *testing.T) {
 			}
 			return nil
 		}))
-	wantListed(t, c, "open.txt", "shortcut")
+	wantListed(t, c, "open.txt")
 	wantAbsent(t, c, "private/plan.txt", "%70rivate/plan.txt", "private%2Fplan.txt", "shortcut")
 	for _, path := range []string{"staff/rota.txt", "%73taff/rota.txt", "%73taff/none.txt"} {
 		if _, err := c.ReadResource(t.Context(), prefix+path); err == nil || !strings.Contains(err.Error(), "Staff only.") {

@@ -26,11 +26,12 @@ func Example() {
 	// skill://refunds/templates/apology.md
 }
 
-// A rule about URIs hides a skill from every method.
+// A rule about paths hides a skill from every method.
 func ExampleAdd_access() {
 	s := server.New("Support")
 	err := skills.Add(s, files.Dir("testdata/skills"), server.VisibleIf(func(ctx *server.Context) bool {
-		return ctx.Principal() != nil || !strings.HasPrefix(ctx.Request().Name(), "skill://refunds/")
+		path, _ := ctx.Request().Variable("path")
+		return ctx.Principal() != nil || !strings.HasPrefix(path, "refunds/")
 	}))
 	if err != nil {
 		log.Fatal(err)

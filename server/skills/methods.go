@@ -27,42 +27,46 @@ type digested struct {
 	Size   int64  `json:"size"`
 }
 
-// reply is the result of skills/list or skills/get. It depends on the caller, so no cache may share it.
+// reply is the result of skills/list or skills/get.
 type reply struct {
-	Skills     []entry             `json:"skills,omitzero"`
-	Skill      *entry              `json:"skill,omitempty"`
-	NextCursor string              `json:"nextCursor,omitempty"`
-	TTLMillis  int64               `json:"ttlMs"`
-	Scope      protocol.CacheScope `json:"cacheScope"`
+	Skills     []entry `json:"skills,omitzero"`
+	Skill      *entry  `json:"skill,omitempty"`
+	NextCursor string  `json:"nextCursor,omitempty"`
 }
+
+// result marks r as private, since it may depend on the caller.
+func (r reply) result() (*protocol.RawResult, error) {
+	result, err := protocol.NewRawResult(r)
+	if err == nil {
+		result.Cache = &protocol.Cache{Scope: protocol.CachePrivate}
+	}
+	return result, err
+}
+
+func (f *file) readable(ctx *server.Context) bool { return ctx.CheckResource(f.URI) == nil }
 
 func (l *library) list(ctx *server.Context, cursor *string) (*protocol.RawResult, error) {
 	last, err := readCursor(cursor)
 	if err != nil {
 		return nil, err
 	}
-	page, named := reply{Skills: []entry{}, Scope: protocol.CachePrivate}, 0
+	page, named := reply{Skills: []entry{}}, 0
 	for _, skill := range l.skills.after(last) {
-		if open, err := readable(ctx, skill); err != nil {
-			return nil, err
-		} else if !open {
+		if !skill.readable(ctx) {
 			continue
 		}
 		if named >= pageFiles {
 			page.NextCursor = cursorAfter(last)
 			break
 		}
-		e, err := l.describe(ctx, skill)
-		if err != nil {
-			return nil, err
-		}
+		e := l.describe(ctx, skill)
 		page.Skills, named, last = append(page.Skills, e), named+len(e.Manifest), skill.URI
 	}
-	return protocol.NewRawResult(page)
+	return page.result()
 }
 
 func (l *library) get(ctx *server.Context, uri string) (*protocol.RawResult, error) {
-	err := checkAccess(ctx, canonical(uri))
+	err := ctx.CheckResource(canonical(uri))
 	skill := l.skills.find(canonical(uri))
 	switch {
 	case errors.Is(err, server.ErrNotFound), err == nil && skill == nil:
@@ -70,24 +74,18 @@ func (l *library) get(ctx *server.Context, uri string) (*protocol.RawResult, err
 	case err != nil:
 		return nil, err
 	}
-	e, err := l.describe(ctx, skill)
-	if err != nil {
-		return nil, err
-	}
-	return protocol.NewRawResult(reply{Skill: &e, Scope: protocol.CachePrivate})
+	return reply{Skill: new(l.describe(ctx, skill))}.result()
 }
 
 // describe returns a skill's entry as the caller sees it. The files of a skill within it are its files too.
-func (l *library) describe(ctx *server.Context, skill *file) (entry, error) {
+func (l *library) describe(ctx *server.Context, skill *file) entry {
 	e := entry{URI: skill.URI, FrontMatter: skill.frontMatter}
 	for _, f := range l.files.under(strings.TrimSuffix(skill.URI, "/"+mainFile)) {
-		if open, err := readable(ctx, f); err != nil {
-			return entry{}, err
-		} else if open {
+		if f.readable(ctx) {
 			e.Manifest = append(e.Manifest, digested{f.URI, f.digest, f.Size})
 		}
 	}
-	return e, nil
+	return e
 }
 
 func (l *library) readDirectory(ctx *server.Context, uri string, cursor *string) (*protocol.ListResourcesResult, error) {
@@ -99,9 +97,7 @@ func (l *library) readDirectory(ctx *server.Context, uri string, cursor *string)
 	for rest := l.files.under(folder).after(last); len(rest) > 0; {
 		f := rest[0]
 		rest = rest[1:]
-		if open, err := readable(ctx, f); err != nil {
-			return nil, err
-		} else if !open {
+		if !f.readable(ctx) {
 			continue
 		}
 		if len(page.Resources) == pageFiles {

@@ -18,8 +18,8 @@
 // # Access
 //
 // The options are those of any resource. A server.VisibleIf or server.Guard rule
-// is asked about each file, and finds its URI in Request().Name. No method names a
-// file that the caller cannot read, nor a folder that holds no other.
+// is asked about each file, and finds its path in Request().Variable("path"). No
+// method names a file that the caller cannot read, nor a folder that holds no other.
 package skills
 
 import (
@@ -69,7 +69,7 @@ func (l *library) read(ctx *server.Context, name string) ([]protocol.ResourceCon
 	}
 	f := l.files.find(uri)
 	if f == nil {
-		return nil, filetree.NotFound(ctx)
+		return nil, server.ErrNotFound
 	}
 	return []protocol.ResourceContents{f.contents}, nil
 }

@@ -131,6 +131,7 @@ func TestManifestsMatchWhatIsRead(t *testing.T) {
 			{"pdf/forms/SKILL.md"},
 			{"team/ops/deploy/SKILL.md"},
 		}, manifests)
+		same(t, c.Server().Revision.Modern(), page.TTL != nil)
 		same(t, map[string]any{"name": "pdf-x", "description": "From Windows."}, page.Skills[0].FrontMatter)
 		same(t, string(fsys["pdf-x/SKILL.md"].Data), c.Read("skill://pdf-x/SKILL.md"))
 		for _, name := range []string{"README.md", "pdf/.env", "pdf/outside", "pdf", "pdf/../README.md", "../x"} {
@@ -257,6 +258,19 @@ func TestRulesGovernEveryMethod(t *testing.T) {
 	for _, method := range []string{"skills/get", "resources/read"} {
 		wantRefused(t, c, method, servertest.Args{"uri": "skill://%73taff/SKILL.md"}, "Staff only.")
 	}
+}
+
+func TestAListIsOneRequestToMiddleware(t *testing.T) {
+	s := serve(t, library("pdf/SKILL.md", "pdf/run.py"))
+	var methods []string
+	s.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+		methods = append(methods, ctx.Request().Method())
+		return next(ctx)
+	})
+	c := servertest.Connect(t, s)
+	methods = nil
+	ask(t, c, "skills/list", "", "")
+	same(t, []string{"skills/list"}, methods)
 }
 
 func TestACallerWhoSeesNothingGetsAnEmptyList(t *testing.T) {
