@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/apps"
@@ -51,11 +52,11 @@ func newBookshop() *server.Server {
 // SearchBooks searches the catalog by title or author.
 func SearchBooks(query string, ctx *server.Context, catalog server.Dep[*Catalog]) string {
 	books := catalog.Value.Search(query)
-	text := fmt.Sprintf("[request %s] Found %d books matching '%s'.", ctx.RequestID(), len(books), query)
+	lines := []string{fmt.Sprintf("[request %s] Found %d books matching '%s'.", ctx.RequestID(), len(books), query)}
 	for _, book := range books {
-		text += fmt.Sprintf("\n- %s, by %s (ISBN %s)", book.Title, book.Author, book.ISBN)
+		lines = append(lines, fmt.Sprintf("- %s, by %s (ISBN %s)", book.Title, book.Author, book.ISBN))
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // Genres lists the genres that the shop stocks.
