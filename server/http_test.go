@@ -117,7 +117,7 @@ func TestMountedUnderAPrefixAndMiddleware(t *testing.T) {
 func TestIdleStreamsLive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newServer(t)
-		s.Tool(func() string { time.Sleep(time.Minute); return "late" }, server.Name("slow"))
+		s.Tool(func() string { time.Sleep(65 * time.Second); return "late" }, server.Name("slow"))
 		web := host(t, &http.Server{Handler: s.Handler(), WriteTimeout: time.Second, ReadTimeout: time.Second})
 		streams := []response{web.post(modernListen), web.join(handshake).do(http.MethodGet, "")}
 		heard := make([]logbook, len(streams))
@@ -243,6 +243,7 @@ func TestAQuestionTakesTheGETStreamIfThePOSTCannotCarryIt(t *testing.T) {
 		}()
 		synctest.Wait()
 		mentions(t, plain.post(calling(handshake, 2, "greet")), "Hello, Ada")
+		synctest.Wait()
 	})
 }
 
