@@ -263,7 +263,7 @@ func work(t *testing.T, c *client.Client, opts ...client.CallOption) error {
 }
 
 // wantError checks what holds for every error, that it mentions a cause, and that it matches exactly these of the sentinels.
-func wantError(t *testing.T, err error, cause string, matches ...error) *client.Error {
+func wantError(t *testing.T, err error, cause string, matches ...error) client.Error {
 	t.Helper()
 	e, ok := errors.AsType[*client.Error](err)
 	if !ok {
@@ -280,7 +280,7 @@ func wantError(t *testing.T, err error, cause string, matches ...error) *client.
 			t.Errorf("errors.Is(%q, %q) = %v", err, sentinel, got)
 		}
 	}
-	return e
+	return *e
 }
 
 func accept(context.Context, *protocol.ElicitParams) (*protocol.ElicitResult, error) {

@@ -180,7 +180,7 @@ func TestNothingGoesToAnotherOrigin(t *testing.T) {
 		"a redirect of the stream": {true, redirect("http://other.localhost/sse", 302), "another origin"},
 		"an endpoint":              {true, endpoint("http://other.localhost/messages"), "another origin"},
 		"an endpoint found from HTTP": {false, func(p post) {
-			if p.Method != "GET" {
+			if p.Method != http.MethodGet {
 				p.w.WriteHeader(http.StatusMethodNotAllowed)
 			}
 			endpoint("http://other.localhost/messages")(p)
@@ -227,7 +227,7 @@ func TestAServerThatIsDown(t *testing.T) {
 	c := connect(t, transport)
 	server.Close()
 	if err := wantError(t, work(t, c), "dial tcp", client.ErrNotRun); strings.Contains(err.Error(), "secret") {
-		t.Errorf("%q shows the key", err)
+		t.Errorf("%q shows the key", &err)
 	}
 	_, err := dial(t, client.HTTP{URL: "localhost/mcp"})
 	wantError(t, err, "begins with http://", client.ErrNotRun)

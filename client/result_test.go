@@ -56,7 +56,7 @@ func TestCall(t *testing.T) {
 	decodes(t, text(`"007"`), `"007"`)
 
 	_, err := client.Call[int](t.Context(), replying(t, text("many")), "work", nil)
-	wantError(t, err, "does not fit the type int")
+	wantError(t, err, "is not a int")
 	_, err = client.Call[int](t.Context(), replying(t, `{"isError":true,"content":[{"type":"text","text":"Out of stock."}]}`), "work", nil)
 	equal(t, wantError(t, err, "Out of stock.", client.ErrTool).Message, "Out of stock.")
 }
@@ -91,8 +91,8 @@ func TestLists(t *testing.T) {
 	equal(t, names, "abc")
 	wantError(t, err, `prompts/list: the server repeated the cursor "x"`)
 
-	for prompt := range modern(t, pages(`"x"`)).Prompts(t.Context()) {
-		equal(t, prompt.Name, "a")
+	for prompt, err := range modern(t, pages(`"x"`)).Prompts(t.Context()) {
+		equal(t, []any{prompt.Name, err}, []any{"a", nil})
 		break // and no second page is fetched
 	}
 }

@@ -179,7 +179,7 @@ func sseWeb(t *testing.T, reply func(post) string) client.HTTP {
 	events := make(chan string, 1)
 	return web(t, posts(func(p post) {
 		switch {
-		case p.Method == "GET":
+		case p.Method == http.MethodGet:
 			for event := "event: endpoint\ndata: messages?id=1"; event != ""; {
 				p.events(event)
 				select {

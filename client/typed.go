@@ -38,7 +38,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 		data = []byte(Text(result))
 	}
 	if err := decodeValue(data, &value); err != nil {
-		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result does not fit the type %T: %w", value, err))
+		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result is not a %T: %w", value, err))
 	}
 	return value, nil
 }
