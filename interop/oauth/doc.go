@@ -1,0 +1,2 @@
+// Package oauth checks that the TypeScript clients find their way into a server that needs a token.
+package oauth
