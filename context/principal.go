@@ -2,10 +2,12 @@ package context
 
 import (
 	"context"
+	"encoding/json"
 	"strconv"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 )
 
 // A Principal is a caller whose identity was verified. It holds no token.
@@ -15,7 +17,7 @@ type Principal struct {
 	ClientID string // the application; it is the caller where there is no Subject
 	Scopes   []string
 	Expiry   time.Time      // streams end then; zero means never
-	Claims   map[string]any // whatever else the verifier learned
+	Claims   map[string]any // whatever else the verifier learned; it must encode as JSON
 }
 
 // Key returns a string that is equal for the same caller, whatever the token. It is empty for nil.
@@ -42,8 +44,13 @@ func Authenticated(ctx context.Context, p *Principal) context.Context {
 // Principal returns the verified caller, or nil. Do not change it.
 func (c *Context) Principal() *Principal {
 	c.call.MarkPersonal()
-	if caller := c.call.Peer.Round().Caller; caller != nil {
-		return caller.Principal.(*Principal)
+	caller := c.call.Peer.Round().Caller
+	if caller == nil {
+		return nil
 	}
-	return nil
+	p, _ := caller.Principal.(*Principal)
+	if relayed, ok := caller.Principal.(json.RawMessage); ok {
+		_ = rawjson.Unmarshal(relayed, &p) // another replica encoded it
+	}
+	return p
 }

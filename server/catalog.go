@@ -107,6 +107,6 @@ func (s *Server) remove(c *catalog, key string) bool {
 func (s *Server) changed(c *catalog, e *entry) {
 	c.version.Add(1)
 	if event, ok := changeEvents[e.kind]; ok && s.frozen {
-		s.publish(subscriptions.Event{Kind: event})
+		s.Publish(subscriptions.Event{Kind: event})
 	}
 }

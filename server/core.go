@@ -10,15 +10,13 @@ import (
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/protocol"
-	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
 // core is the side of a Server that the session layer and Contexts call. It is stateless, and knows no eras.
 type core struct{ *Server }
 
-func (s core) Publish(event subscriptions.Event) { s.publish(event) }
-func (s core) Source() *source.Index             { return s.source }
-func (s core) QuestionTimeout() time.Duration    { return s.limits.Question }
+func (s core) Source() *source.Index          { return s.source }
+func (s core) QuestionTimeout() time.Duration { return s.limits.Question }
 
 func (s core) Lifespan(t reflect.Type) (reflect.Value, bool) {
 	p := s.providers[t]

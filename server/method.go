@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -60,18 +59,4 @@ func (e *entry) methodResult(_ *call.Call, v reflect.Value) (protocol.Result, er
 		return nil, fmt.Errorf("encoding the result: %w", err)
 	}
 	return protocol.NewRawResult(json.RawMessage(encoded))
-}
-
-// Extension declares an extension among the server's capabilities. id has a
-// prefix, as in "com.example/search", and settings is nil or encodes as an
-// object. Extension panics otherwise.
-func (s *Server) Extension(id string, settings any) {
-	encoded, err := rawjson.Marshal(settings)
-	if settings == nil {
-		encoded = []byte("{}")
-	}
-	if prefix, name, _ := strings.Cut(id, "/"); prefix == "" || name == "" || err != nil || !rawjson.IsObject(encoded) {
-		must(fmt.Errorf(`extension %q: it needs an id such as "com.example/search", and settings that encode as an object`, id))
-	}
-	s.extensions.Store(id, json.RawMessage(encoded))
 }

@@ -35,10 +35,11 @@ func chain(middleware []Middleware, last step) step {
 		last = func(ctx *Context, c *call.Call) (protocol.Result, error) {
 			return around(ctx, func(derived context.Context) (_ protocol.Result, err error) {
 				defer call.Recover(&err)
-				if derived == nil || call.From(derived) != c {
+				served := call.From(derived)
+				if served == nil || served != c && served.Origin != c {
 					return nil, errors.New("middleware must call next with its own context, or with one derived from it")
 				}
-				return inner(rescope(derived), c)
+				return inner(rescope(derived), served)
 			})
 		}
 	}

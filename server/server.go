@@ -11,7 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mcpfunc/mcpfunc/internal/seal"
+	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/internal/session"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -22,12 +22,15 @@ import (
 type Server struct {
 	settings
 	hub     subscriptions.Hub
+	node    *cluster.Node
 	layer   *session.Layer
 	handler func() http.Handler
 
 	tools, prompts, resources, templates, methods catalog
 	routes                                        routes
 	extensions                                    sync.Map // of id to json.RawMessage
+	states                                        sync.Map // for Once
+	topics                                        atomic.Pointer[[]session.Topic]
 
 	mu         sync.Mutex // serializes registration
 	frozen     bool       // Start has begun, so the next three stay as they are
@@ -55,11 +58,10 @@ func New(name string, settings ...Setting) *Server {
 	}
 	s.logger = cmp.Or(s.logger, slog.Default())
 	s.limits = s.limits.withDefaults()
-	if s.keys == nil {
-		s.keys = seal.Random()
-	}
+	backplane, _ := s.bus.(cluster.Backplane)
+	s.node = cluster.New(cluster.Config{Backplane: backplane, Service: s.info.Name, Keys: s.keys, StateLife: s.limits.Question, Logger: s.logger})
 	s.layer = session.New(session.Config{
-		Core: core{s}, Hub: &s.hub, Info: s.info, Keys: s.keys, Logger: s.logger, Limits: s.limits.forSessions(),
+		Core: core{s}, Hub: &s.hub, Info: s.info, Node: s.node, Logger: s.logger, Limits: s.limits.forSessions(),
 	})
 	s.handler = sync.OnceValue(s.newHandler)
 	return s
@@ -91,12 +93,17 @@ func (s *Server) start(ctx context.Context) error {
 	var life context.Context
 	life, s.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, s.endLife)()
-	if err := s.beginLifespans(life); err != nil {
-		s.endLife()
-		return s.life.close(err, s.logger)
+	if !s.node.Alone() {
+		s.node.Join(life)
+		s.running.Go(func() { s.node.Run(life) })
 	}
 	if s.bus != nil {
 		s.running.Go(func() { s.bus.Run(life, s.hub.Publish) })
+	}
+	if err := s.beginLifespans(life); err != nil {
+		s.endLife()
+		s.running.Wait()
+		return s.life.close(err, s.logger)
 	}
 	return nil
 }
@@ -145,25 +152,26 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 // NotifyToolsChanged tells every subscriber to list the tools again.
 func (s *Server) NotifyToolsChanged() {
-	s.publish(subscriptions.Event{Kind: subscriptions.ToolsChanged})
+	s.Publish(subscriptions.Event{Kind: subscriptions.ToolsChanged})
 }
 
 // NotifyPromptsChanged tells every subscriber to list the prompts again.
 func (s *Server) NotifyPromptsChanged() {
-	s.publish(subscriptions.Event{Kind: subscriptions.PromptsChanged})
+	s.Publish(subscriptions.Event{Kind: subscriptions.PromptsChanged})
 }
 
 // NotifyResourcesChanged tells every subscriber to list the resources again.
 func (s *Server) NotifyResourcesChanged() {
-	s.publish(subscriptions.Event{Kind: subscriptions.ResourcesChanged})
+	s.Publish(subscriptions.Event{Kind: subscriptions.ResourcesChanged})
 }
 
 // NotifyResourceUpdated tells every subscriber to uri to read it again.
 func (s *Server) NotifyResourceUpdated(uri string) {
-	s.publish(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: uri})
+	s.Publish(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: uri})
 }
 
-func (s *Server) publish(event subscriptions.Event) {
+// Publish tells every subscriber to an event, on every replica. It is for the events of extensions.
+func (s *Server) Publish(event subscriptions.Event) {
 	s.hub.Publish(event)
 	if s.bus != nil {
 		s.bus.Publish(event)

@@ -11,7 +11,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/internal/header"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -40,6 +42,13 @@ func NewHTTP(h Handler, o HTTPOptions) http.Handler {
 		uploads: semaphore.NewWeighted(int64(max(cmp.Or(o.UploadBytes, 256<<20), o.MessageBytes+1))),
 		replays: replays{limit: cmp.Or(o.ReplayBytes, 64<<20)},
 	}
+	if replica, ok := h.(interface{ Replica() *cluster.Node }); ok {
+		e.node = replica.Replica()
+	} else {
+		e.node = cluster.New(cluster.Config{})
+	}
+	e.node.Handle(topicPost, e.servePost)
+	e.node.Handle(topicResume, e.serveResume)
 	var inner http.Handler = e
 	if o.Wrap != nil {
 		inner = o.Wrap(inner)
@@ -50,6 +59,7 @@ func NewHTTP(h Handler, o HTTPOptions) http.Handler {
 type endpoint struct {
 	Options
 	handler   Handler
+	node      *cluster.Node
 	uploads   *semaphore.Weighted
 	replays   replays
 	sseConns  sync.Map // id to *sseConn
@@ -149,6 +159,8 @@ func checkHeaders(h http.Header, m *protocol.Message) *protocol.Error {
 		return header.Check(h, header.Name, m.Routing.Name)
 	case protocol.MethodReadResource:
 		return header.Check(h, header.Name, m.Routing.URI)
+	case protocol.MethodGetTask, protocol.MethodUpdateTask, protocol.MethodCancelTask:
+		return header.Check(h, header.Name, rawjson.Lookup(m.Params, "taskId"))
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (t *replays) open(s *stream) *replayLog {
 	if s.standing {
 		return &replayLog{id: standingPrefix + rand.Text()}
 	}
-	log := &replayLog{table: t, stream: s, id: rand.Text()}
+	log := &replayLog{table: t, stream: s, id: s.endpoint.node.Name(rand.Text())}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.keep(log)
@@ -120,17 +120,30 @@ func (l *replayLog) since(number int) (events [][]byte, first int) {
 
 // resume continues, on the response of fresh, the stream that sent the event lastID.
 func (e *endpoint) resume(ctx context.Context, fresh *stream, lastID string) {
+	w, resumed := fresh.response.w, false
+	if replica, ok := e.node.Elsewhere(lastID); ok {
+		resumed = e.resumeFrom(ctx, replica, fresh, lastID)
+	} else {
+		resumed = e.resumeHere(ctx, fresh.session.ID(), fresh.response, lastID)
+	}
+	if !resumed {
+		fail(w, http.StatusBadRequest, protocol.ID{}, invalid("the stream of that Last-Event-ID is no longer kept; send the request again"))
+	}
+}
+
+// resumeHere reports whether this process keeps that stream of that session.
+func (e *endpoint) resumeHere(ctx context.Context, sessionID string, to response, lastID string) bool {
 	logID, suffix, _ := strings.Cut(lastID, "-")
 	number, err := strconv.Atoi(suffix)
 	e.replays.mu.Lock()
 	log := e.replays.logs.Get(logID)
 	e.replays.mu.Unlock()
-	if err != nil || number < 0 || log == nil || log.stream.session.ID() != fresh.session.ID() {
-		fail(fresh.response.w, http.StatusBadRequest, protocol.ID{}, invalid("the stream of that Last-Event-ID is no longer kept; send the request again"))
-		return
+	if err != nil || number < 0 || log == nil || log.stream.session.ID() != sessionID {
+		return false
 	}
-	log.stream.move(fresh.response, number)
-	log.stream.serve(ctx, fresh.response.ended, nil)
+	log.stream.move(to, number)
+	log.stream.serve(ctx, to.ended, nil)
+	return true
 }
 
 // move sends the events after the given number, and all later ones, to another response.

@@ -19,8 +19,9 @@ const sseParam = "sessionId"
 // An sseConn is a pipe made of one GET, on which the server writes, and many POSTs.
 type sseConn struct {
 	*stream
-	conn  Conn
-	owner string
+	conn   Conn
+	owner  string
+	opened context.Context // of the GET
 }
 
 func (c *sseConn) Reply(message []byte, _ *Status) {
@@ -30,8 +31,8 @@ func (c *sseConn) Reply(message []byte, _ *Status) {
 }
 
 func (e *endpoint) getSSE(w http.ResponseWriter, r *http.Request) {
-	id := rand.Text()
-	c := &sseConn{stream: e.newStream(w, r), owner: call.CallerOf(r.Context()).Owner()}
+	id := e.node.Name(rand.Text())
+	c := &sseConn{stream: e.newStream(w, r), owner: call.CallerOf(r.Context()).Owner(), opened: r.Context()}
 	c.accepts.events = true
 	ended := c.response.ended
 	c.conn = e.handler.Connect(r.Context(), r, c)
@@ -60,25 +61,54 @@ func messageURL(r *http.Request, id string) string {
 	return (&url.URL{Path: path.Join("/", prefix, called.Path), RawQuery: query.Encode()}).String()
 }
 
+var errNoStream = invalid("the session is unknown or has ended; open its stream again")
+
 func (e *endpoint) postSSE(w http.ResponseWriter, r *http.Request) {
-	found, _ := e.sseConns.Load(r.URL.Query().Get(sseParam))
-	c, ok := found.(*sseConn)
-	if !ok || c.owner != call.CallerOf(r.Context()).Owner() {
-		fail(w, http.StatusNotFound, protocol.ID{}, invalid("the session is unknown or has ended; open its stream again"))
-		return
-	}
 	body, ok := e.readBody(w, r)
 	if !ok {
 		return
 	}
-	ctx := context.WithoutCancel(r.Context())
-	if isBatch(body) {
-		e.acceptBatch(ctx, c.conn, body, r, c)
-	} else if m, id, failure := e.parse(body); failure != nil {
-		fail(w, http.StatusBadRequest, id, failure)
-		return
+	id := r.URL.Query().Get(sseParam)
+	var refused *refusal
+	if replica, ok := e.node.Elsewhere(id); ok {
+		refused = e.postTo(replica, r, id, body)
+	} else if c := e.findSSE(r.Context(), id); c != nil {
+		refused = e.acceptSSE(context.WithoutCancel(r.Context()), c, r, body)
 	} else {
-		start(c.conn.Accept(ctx, m, r, c))
+		refused = &refusal{Status: http.StatusNotFound, Failure: errNoStream}
+	}
+	if refused != nil {
+		fail(w, refused.Status, refused.ID, refused.Failure)
+		return
 	}
 	w.WriteHeader(http.StatusAccepted)
+}
+
+// A refusal says why a POST was not accepted.
+type refusal struct {
+	Status  int             `json:"status"`
+	ID      protocol.ID     `json:"id"`
+	Failure *protocol.Error `json:"error"`
+}
+
+// findSSE returns the connection with this id if it is the caller's, or nil.
+func (e *endpoint) findSSE(ctx context.Context, id string) *sseConn {
+	found, _ := e.sseConns.Load(id)
+	if c, ok := found.(*sseConn); ok && c.owner == call.CallerOf(ctx).Owner() {
+		return c
+	}
+	return nil
+}
+
+func (e *endpoint) acceptSSE(ctx context.Context, c *sseConn, r *http.Request, body []byte) *refusal {
+	if isBatch(body) {
+		e.acceptBatch(ctx, c.conn, body, r, c)
+		return nil
+	}
+	m, id, failure := e.parse(body)
+	if failure != nil {
+		return &refusal{http.StatusBadRequest, id, failure}
+	}
+	start(c.conn.Accept(ctx, m, r, c))
+	return nil
 }

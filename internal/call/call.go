@@ -34,6 +34,7 @@ type Call struct {
 	Host   Host
 	Peer   Peer
 	Parent *Call // the call that is reading this resource, if any
+	Origin *Call // the call that this one was detached from, if any
 	Route  any   // what the server found for this call at the door
 
 	Variables []uritemplate.Value // of the template that Name matches
@@ -73,9 +74,9 @@ type Client struct {
 
 // A Caller is a verified identity.
 type Caller struct {
-	Key       string // equal for the same caller, whatever the token
-	Expiry    time.Time
-	Principal any // a *context.Principal
+	Key       string    `json:"key"` // equal for the same caller, whatever the token
+	Expiry    time.Time `json:"expiry"`
+	Principal any       `json:"principal"` // a *context.Principal or, from another replica, its JSON
 }
 
 // CallerKey is the context key of a *Caller.
@@ -122,6 +123,15 @@ type Peer interface {
 	Serve(ctx context.Context, c *Call) (protocol.Result, error)
 	// Fail ends the call now with err, and drops whatever its handler returns later.
 	Fail(err error)
+	// Detach has serve carry on the call in the background, with ctx's values.
+	Detach(ctx context.Context, serve func(*Call) (protocol.Result, error), to Delegate) (cancel func(), err error)
+}
+
+// A Delegate stands in for the client of a detached call. server.Delegate documents it.
+type Delegate struct {
+	Ask      func(context.Context, protocol.Question) (json.RawMessage, error)
+	Progress func(protocol.ProgressParams)
+	Done     func(result json.RawMessage, failure *protocol.Error)
 }
 
 type (

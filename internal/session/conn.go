@@ -22,6 +22,7 @@ type conn struct {
 	layer   *Layer
 	pipe    *pipe                 // nil unless it is one
 	session *session              // nil unless it is one over HTTP
+	shared  *shared               // nil unless that session has replicas
 	terms   atomic.Pointer[terms] // nil until initialize
 
 	calls, streams tally         // the replies that are due
@@ -60,7 +61,9 @@ func (c *conn) Revision() protocol.Revision {
 
 func (c *conn) Accept(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) transport.Job {
 	if !m.IsRequest() {
-		c.overhear(m)
+		if !c.overhear(m) && c.shared != nil {
+			c.shared.passOn(ctx, m)
+		}
 		return nil
 	}
 	f := c.newFlight(ctx, m, r, out)

@@ -32,8 +32,9 @@ const (
 	answered
 )
 
-// An outcome is a result or a refusal.
+// An outcome is a result, a refusal, or the reply that another replica encoded.
 type outcome struct {
+	relayed []byte
 	result  protocol.Result
 	refusal *call.Refusal
 }
@@ -95,12 +96,15 @@ func (e *exchange) reply(o outcome) {
 	if pipe := e.conn.pipe; pipe != nil && e.due == &e.conn.streams && message != nil && o.refusal == nil {
 		// A pipe has no stream to close, so the specification has the server withdraw the listen.
 		_ = e.request(pipe.out, protocol.ID{}, protocol.NotificationCancelled, &protocol.CancelledParams{
-			RequestID: e.ID, Meta: protocol.Meta{protocol.MetaSubscriptionID: e.ID},
+			RequestID: e.ID, Meta: e.subscriptionMeta(),
 		})
 	}
 }
 
 func (e *exchange) encode(dst []byte, o outcome) ([]byte, *transport.Status) {
+	if o.relayed != nil {
+		return append(dst, o.relayed...), nil
+	}
 	if o.refusal != nil {
 		return e.encoder().AppendError(dst, e.ID, o.refusal.Failure), e.statusOf(o.refusal)
 	}

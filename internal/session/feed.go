@@ -23,19 +23,53 @@ type feed struct {
 	layer      *Layer
 	subscriber *subscriptions.Subscriber
 
-	mu     sync.Mutex
-	uris   map[string]struct{}
-	bytes  int     // of the budget for subscriptions
-	outlet *outlet // nil while the client has no stream open
-	closed bool
+	mu                 sync.Mutex
+	uris               map[string]struct{}
+	bytes              int     // of the budget for subscriptions
+	outlet             *outlet // nil while the client has no stream open
+	collecting, closed bool
 }
 
 type outlet struct {
 	transport.Sender
-	cancel context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
+	stopped chan struct{}
 }
 
-func newFeed(l *Layer) *feed { return &feed{layer: l, subscriber: l.Hub.Subscribe(listEvents...)} }
+func newFeed(l *Layer) *feed { return &feed{layer: l, subscriber: l.Hub.Subscribe()} }
+
+// collect starts taking in events.
+func (d *feed) collect() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.collecting = true
+	d.subscriber.Add(listEvents...)
+}
+
+func (d *feed) isCollecting() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.collecting
+}
+
+// release leaves the session's events to another replica, and returns those that were waiting.
+func (d *feed) release() []subscriptions.Event {
+	if o := d.current(); o != nil {
+		o.cancel(errTakenOver)
+		<-o.stopped // it puts back what it could not send
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	waiting := d.subscriber.Take(nil)
+	for _, event := range listEvents {
+		d.subscriber.Remove(event)
+	}
+	for uri := range d.uris {
+		d.forget(uri)
+	}
+	d.collecting = false
+	return waiting
+}
 
 func updated(uri string) subscriptions.Event {
 	return subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: uri}
@@ -66,11 +100,15 @@ func (d *feed) remove(uri string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if _, known := d.uris[uri]; known {
-		delete(d.uris, uri)
-		d.bytes -= len(uri) + uriOverhead
-		d.layer.listens.budget.adjust(0, -len(uri)-uriOverhead)
-		d.subscriber.Remove(updated(uri))
+		d.forget(uri)
 	}
+}
+
+func (d *feed) forget(uri string) {
+	delete(d.uris, uri)
+	d.bytes -= len(uri) + uriOverhead
+	d.layer.listens.budget.adjust(0, -len(uri)-uriOverhead)
+	d.subscriber.Remove(updated(uri))
 }
 
 // cue queues every event that the session asked for.
@@ -100,7 +138,7 @@ func (d *feed) close() {
 
 // claim makes out the feed's stream until stop is called. The context ends when it must give way.
 func (d *feed) claim(ctx context.Context, out transport.Sender) (_ context.Context, stop func()) {
-	o := &outlet{Sender: out}
+	o := &outlet{Sender: out, stopped: make(chan struct{})}
 	ctx, o.cancel = context.WithCancelCause(ctx)
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -112,6 +150,7 @@ func (d *feed) claim(ctx context.Context, out transport.Sender) (_ context.Conte
 	}
 	return ctx, func() {
 		o.cancel(nil)
+		close(o.stopped)
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		if d.outlet != o {

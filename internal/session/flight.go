@@ -23,11 +23,12 @@ var (
 // call's transport.Job and its call.Peer.
 type flight struct {
 	call.Call
-	layer  *Layer
-	roster *roster
-	pace   transport.Pace
-	cancel context.CancelCauseFunc
-	listen *listen // nil unless it is one
+	layer    *Layer
+	roster   *roster
+	pace     transport.Pace
+	cancel   context.CancelCauseFunc
+	listen   *listen        // nil unless it is one
+	delegate *call.Delegate // nil unless it is detached from its request
 
 	first  exchange
 	latest atomic.Pointer[exchange]
@@ -52,15 +53,17 @@ func (f *flight) Disconnected() {
 	}
 }
 
-func (f *flight) Run() {
+func (f *flight) Run() { f.run(f.work) }
+
+func (f *flight) run(work func() (protocol.Result, error)) {
 	var result protocol.Result
 	err := errExited
 	defer func() { f.finish(result, err) }()
-	result, err = f.work()
+	defer call.Recover(&err)
+	result, err = work()
 }
 
-func (f *flight) work() (_ protocol.Result, err error) {
-	defer call.Recover(&err)
+func (f *flight) work() (protocol.Result, error) {
 	if !call.CanAsk(f.Method) {
 		return f.layer.Core.Serve(&f.Call)
 	}
@@ -102,14 +105,14 @@ func (f *flight) Fail(err error) { f.conclude(f.explain(err)) }
 // conclude replies, or keeps the outcome for the retry that is due.
 func (f *flight) conclude(o outcome) {
 	f.mu.Lock()
-	repeated, detached := f.concluded, f.detached()
+	repeated, between := f.concluded, f.awaitsRetry()
 	f.concluded = true
-	if detached && !repeated {
+	if between && !repeated {
 		f.hold(o)
 	}
 	f.mu.Unlock()
 	f.cancel(nil)
-	if !repeated && !detached {
+	if !repeated && !between {
 		f.latest.Load().reply(o)
 	}
 }
@@ -131,7 +134,7 @@ func (f *flight) settle() {
 			f.roster.budget.adjust(-1, -f.weight)
 		}
 	}
-	if paused := f.waiting && !f.finished || f.detached(); paused != f.listed {
+	if paused := f.waiting && !f.finished || f.awaitsRetry(); paused != f.listed {
 		if f.listed = paused; paused {
 			f.layer.paused.add(f)
 		} else {
@@ -143,7 +146,9 @@ func (f *flight) settle() {
 func (f *flight) Round() *call.Round { return &f.latest.Load().Round }
 
 func (f *flight) Notify(method string, params any) {
-	if e := f.latest.Load(); e.Revision.HasMethod(method) {
+	if progress, ok := params.(*protocol.ProgressParams); ok && f.delegate != nil {
+		f.delegate.Progress(*progress)
+	} else if e := f.latest.Load(); e.Revision.HasMethod(method) {
 		_ = e.request(e, protocol.ID{}, method, params) // a client that has gone needs no news
 	}
 }
@@ -151,6 +156,9 @@ func (f *flight) Notify(method string, params any) {
 func (f *flight) Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error) {
 	timeout := f.Host.QuestionTimeout()
 	defer time.AfterFunc(timeout, func() { f.cancel(call.ErrExpired) }).Stop()
+	if f.delegate != nil {
+		return f.delegate.Ask(ctx, q)
+	}
 	if f.first.Revision.Modern() {
 		return f.askByRetry(ctx, key, q, time.Now().Add(timeout))
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -47,8 +48,15 @@ func (c *conn) initialize(ctx context.Context, round *call.Round) (protocol.Resu
 	if !c.begin(&terms{Revision: round.Revision, Client: *round.Client}) {
 		return nil, protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: the session is initialized already")
 	}
+	c.feed.collect()
+	if c.shared != nil {
+		if err := c.shared.create(ctx); err != nil {
+			c.Close()
+			return nil, err
+		}
+	}
 	if c.session != nil {
-		c.layer.sessions.add(c.session)
+		c.layer.keep(ctx, c.session)
 	}
 	offer := c.layer.Core.Describe()
 	return &protocol.InitializeResult{
@@ -90,36 +98,63 @@ func (c *conn) setLogLevel(ctx context.Context, params []byte) error {
 	changed := *c.terms.Load()
 	changed.LogLevel = level
 	c.terms.Store(&changed)
-	return nil
+	if c.shared == nil {
+		return nil
+	}
+	_, err := c.shared.set(ctx, fieldTerms, encodeTerms(&changed))
+	return err
 }
 
 func (c *conn) subscribe(ctx context.Context, uri string) error {
-	if err := c.feed.add(uri); err != nil {
-		return err
+	if c.shared != nil {
+		return c.shared.subscribe(ctx, uri)
 	}
-	return nil
+	return c.feed.add(uri)
 }
 
 func (c *conn) unsubscribe(ctx context.Context, uri string) error {
+	if c.shared != nil {
+		return c.shared.unsubscribe(ctx, uri)
+	}
 	c.feed.remove(uri)
 	return nil
 }
 
 func (c *conn) offer(event subscriptions.Event) {
-	if c.terms.Load() != nil {
+	switch {
+	case c.shared != nil:
+		_ = c.shared.atHolder(context.Background(), opOffer, []byte(string(event.Kind)+" "+event.Key)) // after an outage it is cued
+	case c.terms.Load() != nil:
 		c.feed.subscriber.Offer(event)
 	}
 }
 
+// standing returns the stream that belongs to no request.
+func (c *conn) standing() transport.Sender {
+	if c.shared != nil {
+		return c.shared
+	}
+	return c.feed
+}
+
+// nextQuestion returns an id that tells any replica which one is waiting for the answer.
+func (l *Layer) nextQuestion() protocol.ID {
+	number := l.lastQuestion.Add(1)
+	if l.Node.Alone() {
+		return protocol.IntID(number)
+	}
+	return protocol.StringID(l.Node.Name(strconv.FormatInt(number, 10)))
+}
+
 // askByRequest sends a question as a request of the server's own, and waits for the response.
 func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
-	c, id := e.conn, protocol.IntID(e.conn.layer.lastQuestion.Add(1))
+	c, id := e.conn, e.conn.layer.nextQuestion()
 	response := make(chan *protocol.Message, 1)
 	defer c.expect(id, response)()
 	var to transport.Sender = e
 	err := e.request(to, id, q.Method(), q)
 	if errors.Is(err, transport.ErrCannotStream) {
-		to = c.feed
+		to = c.standing()
 		err = e.request(to, id, q.Method(), q)
 	}
 	if err != nil {
@@ -136,7 +171,7 @@ func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.
 	case <-ctx.Done():
 		withdrawal := &protocol.CancelledParams{RequestID: id}
 		if e.request(to, protocol.ID{}, protocol.NotificationCancelled, withdrawal) != nil {
-			_ = e.request(c.feed, protocol.ID{}, protocol.NotificationCancelled, withdrawal)
+			_ = e.request(c.standing(), protocol.ID{}, protocol.NotificationCancelled, withdrawal)
 		}
 		return nil, context.Cause(ctx)
 	}

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/seal"
+	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -35,6 +35,8 @@ type Core interface {
 	Explain(*call.Call, error) (protocol.Result, *call.Refusal)
 	// Describe says what the server offers.
 	Describe() *protocol.DiscoverResult
+	// Topics lists what extensions let a listen ask for.
+	Topics() []Topic
 	// MayRead reports whether the subscriber behind a call may learn that uri has changed.
 	MayRead(c *call.Call, uri string) bool
 }
@@ -44,7 +46,7 @@ type Config struct {
 	Core   Core
 	Hub    *subscriptions.Hub
 	Info   protocol.Implementation
-	Keys   seal.Keys
+	Node   *cluster.Node
 	Logger *slog.Logger
 	Limits Limits
 }
@@ -84,8 +86,13 @@ func New(config Config) *Layer {
 	l.listens.budget = budget{count: l.Limits.Listens, bytes: l.Limits.SubscriptionBytes, name: "subscriptions"}
 	l.paused.limits, l.sessions.limits = &l.Limits, &l.Limits
 	l.stateless = &conn{layer: l, done: l.stopped}
+	l.Node.Handle(topicRetry, l.serveRetry)
+	l.Node.Handle(topicSession, l.serveOrder)
 	return l
 }
+
+// Replica lets a transport reach the server's other processes.
+func (l *Layer) Replica() *cluster.Node { return l.Node }
 
 // Stateless implements transport.Handler.
 func (l *Layer) Stateless() transport.Conn { return l.stateless }

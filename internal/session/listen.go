@@ -54,12 +54,27 @@ func (f *flight) serveListen(ctx context.Context) (protocol.Result, error) {
 	e := &f.first
 	ctx, cancel := untilExpiry(ctx, e.Caller)
 	defer cancel()
-	meta := protocol.Meta{protocol.MetaSubscriptionID: e.ID}
-	if err := e.request(e, protocol.ID{}, protocol.NotificationAcknowledged, &protocol.ListenParams{Filter: f.listen.filter, Meta: meta}); err != nil {
-		return nil, protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: %v", err)
+	if err := f.acknowledge(); err != nil {
+		return nil, err
 	}
 	f.deliver(ctx, f.listen.subscriber, e)
-	return &protocol.EmptyResult{Meta: meta}, nil
+	return &protocol.EmptyResult{Meta: e.subscriptionMeta()}, nil
+}
+
+func (e *exchange) subscriptionMeta() protocol.Meta {
+	return protocol.Meta{protocol.MetaSubscriptionID: e.ID}
+}
+
+func (f *flight) acknowledge() error {
+	honoured, err := f.subscribeToTopics()
+	if err != nil {
+		return err
+	}
+	e := &f.first
+	if err := e.request(e, protocol.ID{}, protocol.NotificationAcknowledged, protocol.Meta{"notifications": honoured, "_meta": e.subscriptionMeta()}); err != nil {
+		return protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: %v", err)
+	}
+	return nil
 }
 
 // deliver sends a subscriber's events until out fails or ctx ends. What it could not send stays with the subscriber.
@@ -89,6 +104,11 @@ func (f *flight) deliver(ctx context.Context, from *subscriptions.Subscriber, ou
 func (f *flight) announce(event subscriptions.Event, out transport.Sender) error {
 	if event.Kind == subscriptions.ResourceUpdated && !f.layer.Core.MayRead(&f.Call, event.Key) {
 		return nil
+	}
+	for _, topic := range f.layer.Core.Topics() {
+		if topic.Kind == event.Kind {
+			return f.announceTopic(topic, event.Key, out)
+		}
 	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)

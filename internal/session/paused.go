@@ -21,7 +21,7 @@ type pausedTable struct {
 // ticket returns the flight's key in the table. Unlike the call's ID, no replayed round shares it. Hold the flight's lock.
 func (f *flight) ticket() string {
 	if f.pauseID == "" {
-		f.pauseID = rand.Text()
+		f.pauseID = f.layer.Node.Name(rand.Text())
 	}
 	return f.pauseID
 }

@@ -15,13 +15,13 @@ import (
 
 // rounds is what a modern call keeps once it has asked something. The flight's lock guards it.
 type rounds struct {
-	open     map[string]*question
-	asked    int
-	number   int  // of the latest round that was sent
-	detached bool // that round's retry has not come
-	timer    *time.Timer
-	held     outcome // if the call concluded while detached
-	binding  []byte
+	open       map[string]*question
+	asked      int
+	number     int  // of the latest round that was sent
+	unanswered bool // that round's retry has not come
+	timer      *time.Timer
+	held       outcome // if the call concluded between rounds
+	binding    []byte
 }
 
 type question struct {
@@ -31,7 +31,7 @@ type question struct {
 	answer   chan json.RawMessage
 }
 
-func (f *flight) detached() bool { return f.rounds != nil && f.rounds.detached }
+func (f *flight) awaitsRetry() bool { return f.rounds != nil && f.rounds.unanswered }
 
 // serveRound serves a modern request that may be a retry, and may need one.
 func (f *flight) serveRound() (protocol.Result, error) {
@@ -112,12 +112,12 @@ func (f *flight) askByRetry(ctx context.Context, key string, q protocol.Question
 // gather sends the open questions shortly, unless that is arranged or must wait for a retry.
 func (f *flight) gather() {
 	if r := f.rounds; r.timer == nil && len(r.open) > 0 {
-		r.timer = time.AfterFunc(call.GatherWindow, f.detach)
+		r.timer = time.AfterFunc(call.GatherWindow, f.endRound)
 	}
 }
 
-// detach answers the latest request with the open questions.
-func (f *flight) detach() {
+// endRound answers the latest request with the open questions.
+func (f *flight) endRound() {
 	f.mu.Lock()
 	r, e := f.rounds, f.latest.Load()
 	if r.timer = nil; len(r.open) == 0 || f.concluded || f.Err() != nil {
@@ -135,7 +135,7 @@ func (f *flight) detach() {
 	r.number++
 	number := r.number
 	result.RequestState = f.layer.sealState(state{Call: f.ticket(), Round: number}, r.binding, deadline)
-	r.detached, r.timer = true, time.AfterFunc(time.Until(deadline), func() { f.expire(number) })
+	r.unanswered, r.timer = true, time.AfterFunc(time.Until(deadline), func() { f.expire(number) })
 	f.settle()
 	f.mu.Unlock()
 	e.reply(outcome{result: result})
@@ -145,7 +145,7 @@ func (f *flight) detach() {
 func (f *flight) expire(number int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.detached() && f.rounds.number == number {
+	if f.awaitsRetry() && f.rounds.number == number {
 		f.cancel(call.ErrExpired)
 		f.layer.paused.remove(f)
 	}
@@ -161,8 +161,13 @@ func (f *flight) hold(o outcome) {
 
 // handOver gives this request to the paused call that its state names.
 func (f *flight) handOver(s state) error {
-	if err := f.layer.Core.Admit(&f.Call); err != nil {
-		return err
+	if f.Value(relayedKey{}) == nil {
+		if err := f.Host.Admit(&f.Call); err != nil {
+			return err
+		}
+		if replica, ok := f.layer.Node.Elsewhere(s.Call); ok {
+			return f.relay(replica)
+		}
 	}
 	paused := f.layer.paused.find(s.Call)
 	if paused == nil || !paused.resume(f, s.Round) {
@@ -175,12 +180,12 @@ func (f *flight) handOver(s state) error {
 func (f *flight) resume(retry *flight, number int) bool {
 	f.mu.Lock()
 	r, e := f.rounds, &retry.first
-	if !f.detached() || r.number != number || f.Err() != nil && !f.concluded {
+	if !f.awaitsRetry() || r.number != number || f.Err() != nil && !f.concluded {
 		f.mu.Unlock()
 		return false
 	}
 	r.timer.Stop()
-	r.detached, r.timer = false, nil
+	r.unanswered, r.timer = false, nil
 	f.latest.Store(e)
 	e.flight.Store(f)
 	if e.state.Load() == withdrawn { // on its way here

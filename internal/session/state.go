@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -24,7 +25,7 @@ type state struct {
 func (l *Layer) sealState(s state, binding []byte, expiry time.Time) string {
 	s.Version = stateVersion
 	payload, _ := rawjson.Marshal(&s) // it holds nothing that could fail
-	return l.Keys.Seal(payload, binding, expiry)
+	return l.Node.Seal(payload, binding, expiry)
 }
 
 func (f *flight) openState() (s state, err error) {
@@ -32,7 +33,7 @@ func (f *flight) openState() (s state, err error) {
 	if !ok {
 		return s, errors.New("the state is not a string")
 	}
-	payload, err := f.layer.Keys.Open(token, f.binding())
+	payload, err := f.layer.Node.Open(f, token, f.binding())
 	if err != nil {
 		return s, err
 	}
@@ -58,6 +59,9 @@ func (f *flight) binding() []byte {
 
 // reject logs why state was refused. The client is told the same whatever the reason.
 func (f *flight) reject(reason error) error {
+	if errors.Is(reason, cluster.ErrUnavailable) {
+		return f.layer.storeFailed(reason)
+	}
 	f.layer.Logger.WarnContext(f, "Refused a requestState", "method", f.Method, "name", fmt.Sprintf("%.200s", f.Name), "reason", reason)
 	return protocol.Errorf(protocol.CodeInvalidParams, "Invalid or expired requestState: send the request again without it.")
 }

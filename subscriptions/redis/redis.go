@@ -1,0 +1,58 @@
+// Package redis makes several processes one server, through Redis or Valkey.
+//
+//	rdb := goredis.NewClient(&goredis.Options{Addr: "localhost:6379"})
+//	s := server.New("Shop", redis.Replicas(rdb))
+//
+// Put the processes behind any balancer: none of them needs sticky routing.
+// Changes reach the subscribers of all, a handshake session works on each and
+// outlives the one that opened it, and an answer finds the handler that is
+// waiting for it. While Redis is down, what needs no other replica goes on.
+//
+// Servers with different names do not hear each other. [Namespace] separates those with the same.
+package redis
+
+import (
+	"fmt"
+	"net/url"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/mcpfunc/mcpfunc/internal/cluster"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+// formatVersion is in every key and channel.
+const formatVersion = 1
+
+// Replicas joins a server to the others of its name on this Redis. The client
+// stays yours: close it after the server has shut down. Give each server a Setting of its own.
+func Replicas(client *redis.Client, options ...Option) server.Setting {
+	b := &backplane{client: client, outbox: newOutbox()}
+	for _, set := range options {
+		set(b)
+	}
+	return server.WithBus(b)
+}
+
+// An Option configures [Replicas].
+type Option func(*backplane)
+
+// Namespace separates servers that have the same name, such as staging from production.
+func Namespace(name string) Option { return func(b *backplane) { b.namespace = name } }
+
+type backplane struct {
+	client    *redis.Client
+	namespace string
+	outbox    *outbox
+
+	member cluster.Member
+	prefix string
+	feed   *redis.PubSub // from Join, for Run; nil if that failed
+}
+
+var _ cluster.Backplane = (*backplane)(nil)
+
+// prefixFor names the database too, since channels are common to all of them.
+func (b *backplane) prefixFor(service string) string {
+	return fmt.Sprintf("mcpfunc:v%d:%d:%s:%s:", formatVersion, b.client.Options().DB, url.QueryEscape(b.namespace), url.QueryEscape(service))
+}

@@ -1,0 +1,98 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/cluster"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+)
+
+// A stream lives in one process. These topics carry a client's request to it from another replica.
+const (
+	topicPost   = "post"   // a message for an HTTP+SSE connection
+	topicResume = "resume" // a GET with Last-Event-ID
+)
+
+func (e *endpoint) postTo(replica string, r *http.Request, id string, body []byte) (refused *refusal) {
+	relayed := &cluster.Relayed{Target: id, Caller: call.CallerOf(r.Context()), Header: r.Header, RemoteAddr: r.RemoteAddr, Body: body}
+	request, err := relayed.Encode()
+	if err == nil {
+		err = e.node.Call(r.Context(), replica, topicPost, request, func(reply []byte) error { return rawjson.Unmarshal(reply, &refused) })
+	}
+	if _, remote := errors.AsType[*cluster.RemoteError](err); remote || errors.Is(err, cluster.ErrGone) {
+		return &refusal{Status: http.StatusNotFound, Failure: errNoStream}
+	}
+	if err != nil {
+		e.Logger.Warn("Could not pass a client's message to another replica", "error", err)
+		return &refusal{Status: http.StatusBadGateway, Failure: invalid("the server that holds this stream cannot be reached")}
+	}
+	return refused
+}
+
+// servePost gives the message the context values of its connection's GET, since its own stayed behind.
+func (e *endpoint) servePost(ctx context.Context, request []byte, reply func([]byte) error) error {
+	relayed, err := cluster.DecodeRelayed(request)
+	if err != nil {
+		return err
+	}
+	c := e.findSSE(relayed.Request(ctx).Context(), relayed.Target)
+	if c == nil {
+		return ErrNoSession
+	}
+	r := relayed.Request(context.WithoutCancel(c.opened))
+	refused := e.acceptSSE(r.Context(), c, r, relayed.Body)
+	if refused == nil {
+		return nil
+	}
+	encoded, err := rawjson.Marshal(refused)
+	return errors.Join(err, reply(encoded))
+}
+
+// resumeFrom copies a stream from the replica that keeps it, and reports whether that began.
+func (e *endpoint) resumeFrom(ctx context.Context, replica string, fresh *stream, lastID string) (began bool) {
+	request, _ := (&cluster.Relayed{Target: fresh.session.ID(), Body: []byte(lastID)}).Encode() // strings cannot fail
+	fresh.mu.Lock()
+	defer fresh.mu.Unlock()
+	_ = e.node.Call(ctx, replica, topicResume, request, func(events []byte) error {
+		if !began {
+			fresh.response.announceEvents()
+		}
+		began = true
+		return fresh.flush(events)
+	})
+	return began
+}
+
+func (e *endpoint) serveResume(ctx context.Context, request []byte, reply func([]byte) error) error {
+	relayed, err := cluster.DecodeRelayed(request)
+	if err != nil {
+		return err
+	}
+	to := response{w: &relayWriter{reply: reply}, ended: make(chan struct{})}
+	if !e.resumeHere(ctx, relayed.Target, to, string(relayed.Body)) {
+		return ErrNoSession
+	}
+	return nil
+}
+
+// A relayWriter is the body of a response that another replica is writing.
+type relayWriter struct {
+	reply   func([]byte) error
+	pending []byte
+}
+
+func (w *relayWriter) Header() http.Header { return http.Header{} }
+func (w *relayWriter) WriteHeader(int)     {}
+
+func (w *relayWriter) Write(data []byte) (int, error) {
+	w.pending = append(w.pending, data...)
+	return len(data), nil
+}
+
+func (w *relayWriter) FlushError() error {
+	defer func() { w.pending = nil }()
+	return w.reply(w.pending)
+}
