@@ -42,7 +42,7 @@ func New(url string, algorithm Algorithm) *Issuer {
 // Start returns an Issuer that signs with RS256, and listens on loopback until stop is called.
 func Start() (i *Issuer, stop func()) {
 	web := httptest.NewUnstartedServer(nil)
-	i = New("http://" + web.Listener.Addr().String(), RS256)
+	i = New("http://"+web.Listener.Addr().String(), RS256)
 	web.Config.Handler = i
 	web.Start()
 	return i, web.Close

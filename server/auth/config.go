@@ -62,7 +62,7 @@ func (f VerifierFunc) Verify(ctx context.Context, token string) (*server.Princip
 	return f(ctx, token)
 }
 
-// ErrInvalidToken, wrapped or not, is a [Verifier]'s verdict against a token.
+// ErrInvalidToken is a [Verifier]'s verdict against a token, wrapped or not.
 var ErrInvalidToken = errors.New("the token is invalid")
 
 // A flaw is an ErrInvalidToken whose text is fixed, and so fit for the caller.

@@ -16,6 +16,7 @@ import (
 func OrderBook(ctx *server.Context) string { return "Ordered for " + ctx.Principal().Subject }
 func Refund() string                       { return "Refunded" }
 func Ledger() string                       { return "All paid" }
+func Orders(user string) string            { return "The orders of " + user }
 
 // knock prints how a handler answers a request that may have a token.
 func knock(h http.Handler, method, url, token string) {
@@ -84,6 +85,7 @@ func ExampleJWT() {
 	s := server.New("Bookshop", auth.Require(auth.Config{
 		Resource: "https://books.example.com/mcp",
 		Issuer:   "https://login.example.com",
+		Implies:  map[string][]string{"admin": {"orders:write"}, "orders:write": {"books:read"}},
 		Verifier: &auth.JWT{Issuer: "https://login.example.com", Audience: "bookshop-api"},
 	}))
 
@@ -118,6 +120,29 @@ func ExampleHasScope() {
 	// Output:
 	// All paid
 	// MCP server "shop": tools/call ledger: Unknown tool: ledger (code -32602)
+}
+
+func Example_visibleIf() {
+	s := server.New("Bookshop")
+	s.Resource("orders://{user}", Orders, server.Params("user"), server.VisibleIf(func(ctx *server.Context) bool {
+		caller := ctx.Principal()
+		user, reading := ctx.Request().Variable("user")
+		return caller != nil && (!reading || user == caller.Subject)
+	}))
+
+	ctx := context.Background()
+	c, err := client.Connect(ctx, client.InMemory(as{s, &server.Principal{Subject: "ada"}}), client.WithName("shop"))
+	if err != nil {
+		panic(err)
+	}
+	defer c.Close()
+	for _, uri := range []string{"orders://ada", "orders://eve"} {
+		_, err := c.ReadResource(ctx, uri)
+		fmt.Println(err)
+	}
+	// Output:
+	// <nil>
+	// MCP server "shop": resources/read orders://eve: Resource not found: orders://eve (code -32602)
 }
 
 func Example_guard() {

@@ -111,7 +111,12 @@ func TestOneSettingIsEnough(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error)
 	go func() { served <- s.ServeListener(ctx, listener) }()
-	defer func() { cancel(); <-served }()
+	defer func() {
+		cancel()
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	}()
 
 	web := &site{t: t, web: http.DefaultClient}
 	wantContains(t, web.send("POST", base+"/mcp", "").challenge(), `"`+base+`/.well-known/oauth-protected-resource"`)

@@ -134,6 +134,29 @@ func TestForgedTokensDoNotFloodTheIssuer(t *testing.T) {
 	})
 }
 
+func TestKeyThatIsNewerThanTheFetchUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		issuer := issuertest.New(issuerURL, issuertest.EdDSA)
+		slow := issuertest.ClientOf(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			issuer.ServeHTTP(w, r)
+			time.Sleep(time.Second)
+		}))
+		verifier := &auth.JWT{Issuer: issuerURL, Audience: resource, KeysURL: issuerURL + "/keys", Client: slow}
+		var verifying sync.WaitGroup
+		for range 2 {
+			token := issuer.Token(resource, "ada")
+			verifying.Go(func() {
+				if _, err := verifier.Verify(t.Context(), token); err != nil {
+					t.Error(err)
+				}
+			})
+			synctest.Wait()
+			issuer.Rotate(issuertest.EdDSA)
+		}
+		verifying.Wait()
+	})
+}
+
 func TestIssuerOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, nil)

@@ -23,11 +23,13 @@ const (
 type keyring struct {
 	source  *keySource
 	fetches singleflight.Group
+	begun   atomic.Int64           // counts the fetches
 	current atomic.Pointer[keySet] // nil until the first fetch has ended
 }
 
 // A keySet is what was known when a fetch ended.
 type keySet struct {
+	number  int64
 	keys    []jose.JSONWebKey
 	fetched time.Time // the last success
 	tried   time.Time
@@ -36,20 +38,25 @@ type keySet struct {
 
 // find returns the keys that have an id, or all of them if id is empty. An error means that it cannot tell.
 func (k *keyring) find(ctx context.Context, id string) ([]jose.JSONWebKey, error) {
-	set := k.current.Load()
-	if set == nil || set.due() || len(set.named(id)) == 0 {
+	if set := k.current.Load(); set != nil && !set.due() {
+		if keys := set.named(id); len(keys) > 0 {
+			return keys, nil
+		}
+	}
+	for earlier := k.begun.Load(); ; {
 		select {
 		case <-k.fetches.DoChan("", k.refresh):
-			set = k.current.Load()
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}
+		set := k.current.Load()
+		switch keys := set.named(id); {
+		case len(keys) == 0 && set.err != nil:
+			return nil, fmt.Errorf("fetching the issuer's keys: %w", set.err)
+		case len(keys) > 0 || set.number > earlier: // a fetch that was under way may be older than the key
+			return keys, nil
+		}
 	}
-	keys := set.named(id)
-	if len(keys) == 0 && set.err != nil {
-		return nil, fmt.Errorf("fetching the issuer's keys: %w", set.err)
-	}
-	return keys, nil
 }
 
 // refresh waits for its turn rather than giving up, so that forged tokens cannot keep a new key from being seen.
@@ -61,6 +68,7 @@ func (k *keyring) refresh() (any, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), fetchTimeout)
 	defer cancel()
+	next.number = k.begun.Add(1)
 	keys, err := k.source.fetch(ctx)
 	if next.tried, next.err = time.Now(), err; err == nil {
 		next.keys, next.fetched = keys, next.tried
