@@ -1,0 +1,35 @@
+package otel_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestOptionalPartsAreLinkedOnlyWhenImported(t *testing.T) {
+	const module = "github.com/mcpfunc/mcpfunc/"
+	telemetry := []string{"go.opentelemetry.io/"}
+	oauth := []string{"github.com/coreos/", "github.com/go-jose/", "golang.org/x/oauth2"}
+	either := slices.Concat(telemetry, oauth)
+	for pkg, unwanted := range map[string][]string{
+		"server":            slices.Concat(either, []string{"golang.org/x/time"}),
+		"examples/bookshop": either,
+		"client":            either,
+		"client/toolset":    telemetry,
+		"server/limit":      either,
+		"server/auth":       telemetry,
+		"server/otel":       slices.Concat(oauth, []string{"go.opentelemetry.io/otel/sdk", module + "client"}),
+		"client/otel":       slices.Concat(oauth, []string{"go.opentelemetry.io/otel/sdk", module + "server"}),
+	} {
+		linked, err := exec.CommandContext(t.Context(), "go", "list", "-deps", module+pkg).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, linked)
+		}
+		for _, prefix := range unwanted {
+			if strings.Contains("\n"+string(linked), "\n"+prefix) {
+				t.Errorf("%s links %s", pkg, prefix)
+			}
+		}
+	}
+}
