@@ -37,7 +37,7 @@ func (r Revision) HasBatches() bool { return r == Revision20250326 }
 // HasMethod reports whether r allows a method. Methods of extensions belong to every revision.
 func (r Revision) HasMethod(method string) bool {
 	switch method {
-	case MethodDiscover, MethodListen, NotificationAcknowledged:
+	case MethodDiscover, MethodListen, NotificationAcknowledged, MethodGetTask, MethodUpdateTask, MethodCancelTask:
 		return r.Modern()
 	case MethodInitialize, MethodPing, MethodSubscribe, MethodUnsubscribe, MethodSetLogLevel, NotificationInitialized:
 		return !r.Modern()

@@ -186,9 +186,9 @@ func TestRegistrationErrors(t *testing.T) {
 		{holderOf[[]tree](`jsonschema:"uniqueItems"`), "recursive"},
 		{holderOf[*link](`jsonschema:"default={}"`), "recursive"},
 		{holderOf[string](`header:""`), "HTTP token"},
-		{holderOf[string](`header:"A B"`), `the header "A B" of argument "v"`},
-		{holderOf[float64](`header:"A"`), "only a string, an integer or a boolean"},
-		{holder(reflect.SliceOf(holderOf[int](`header:"A"`)), ``), "only objects lead to"},
+		{holderOf[string](`header:"A B"`), `"A B" of "v" is not an HTTP token`},
+		{holderOf[float64](`header:"A"`), "not on a string, an integer or a boolean"},
+		{holder(reflect.SliceOf(holderOf[int](`header:"A"`)), ``), "only properties lead to"},
 		{reflect.TypeFor[struct {
 			A string `header:"Region"`
 			B string `header:"region"`
@@ -236,7 +236,7 @@ func TestFieldsHeadersAndUnportable(t *testing.T) {
 	}, in.Fields()[:2], sameType); diff != "" {
 		t.Error(diff)
 	}
-	wantText(t, fmt.Sprint(in.Headers(), in.Unportable()), "[{Region [scope region]}] [scope.loose[] meta]")
+	wantText(t, fmt.Sprint(in.Headers(), in.Unportable()), "[{Mcp-Param-Region [scope region]}] [scope.loose[] meta]")
 	wantText(t, rawjson.Lookup(in.JSON(), "properties", "scope", "properties", "region"), `{"type":"string","x-mcp-header":"Region"}`)
 }
 

@@ -44,7 +44,7 @@ func TestInputWithDocument(t *testing.T) {
 
 func TestDocumentArguments(t *testing.T) {
 	in := must(schema.NewInput(reflect.TypeFor[any](), withDocument(query)))
-	wantText(t, fmt.Sprint(in.Headers(), in.Fields()), "[{N [n]}] [{n    true <nil> [] []} {tags   Labels. false <nil> [] [a b]}]")
+	wantText(t, fmt.Sprint(in.Headers(), in.Fields()), "[{Mcp-Param-N [n]}] [{n    true <nil> [] []} {tags   Labels. false <nil> [] [a b]}]")
 	wantText(t, fmt.Sprint(must(in.DecodeText(map[string][]string{"n": {"3"}, "tags": {"b"}}))), "map[n:3 tags:[b]]")
 }
 
@@ -52,8 +52,8 @@ func TestDocumentRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"type":"array"}`: `"type":"object"`,
 		`true`:             `"type":"object"`,
-		`{"type":"object","$defs":{"a":{"type":"string","x-mcp-header":"A"}}}`:                  "only objects lead to",
-		`{"type":"object","anyOf":[{"properties":{"a":{"type":"string","x-mcp-header":"A"}}}]}`: "only objects lead to",
+		`{"type":"object","$defs":{"a":{"type":"string","x-mcp-header":"A"}}}`:                  "only properties lead to",
+		`{"type":"object","anyOf":[{"properties":{"a":{"type":"string","x-mcp-header":"A"}}}]}`: "only properties lead to",
 		`{"type":"object","properties":{"a":{"type":"string","x-mcp-header":1}}}`:               "HTTP token",
 	} {
 		_, err := schema.NewInput(reflect.TypeFor[any](), withDocument(text))

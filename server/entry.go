@@ -15,7 +15,6 @@ import (
 // An entry is a registered func, compiled. It does not change once requests can reach it.
 type entry struct {
 	options
-	server   *Server
 	key      string // its name, or its URI or template
 	fn       *function
 	input    *schema.Input
@@ -34,16 +33,13 @@ type entry struct {
 
 // newEntry compiles what every kind shares, then has finish do the rest. Its errors name the func.
 func (s *Server) newEntry(k kind, fn any, given []Option, finish func(*entry) error) (*entry, error) {
-	e := &entry{server: s}
+	e := new(entry)
 	var err error
 	if e.fn, err = newFunction(fn, s.source); err != nil {
 		return nil, fmt.Errorf("%v: %w", k, err)
 	}
-	if e.options, err = newOptions(k, given); err == nil {
+	if e.options, err = s.newOptions(k, given); err == nil {
 		err = e.compile(finish)
-	}
-	for i := 0; err == nil && i < len(e.setups); i++ {
-		err = e.setups[i](s)
 	}
 	if err != nil {
 		return nil, e.blame(err)

@@ -35,7 +35,8 @@ func (k kind) String() string {
 }
 
 type options struct {
-	kind kind
+	server *Server
+	kind   kind
 
 	name, title, description, mimeType string
 	params                             []string // nil unless given
@@ -54,14 +55,11 @@ type options struct {
 	rules                     []func(*Context) bool
 	guards                    []func(*Context) error
 	lister                    Lister
-	setups                    []func(*Server) error
 }
 
-func newOptions(k kind, given []Option) (o options, err error) {
-	o.kind = k
-	for _, set := range given {
-		err = errors.Join(err, set(&o))
-	}
+func (s *Server) newOptions(k kind, given []Option) (options, error) {
+	o := options{server: s, kind: k}
+	err := Options(given...)(&o)
 	return o, err
 }
 
@@ -256,16 +254,27 @@ func Guard(check func(*Context) error) Option {
 	return option("Guard", handled, func(o *options) { o.guards = append(o.guards, check) })
 }
 
-// Setup runs install when the func is registered, before it is listed. With it,
-// an extension's option can add the methods and resources that it needs.
-func Setup(install func(*Server) error) Option {
-	return option("Setup", handled, func(o *options) { o.setups = append(o.setups, install) })
-}
-
 // A Lister yields resources in the order of their URIs, from the first that is greater than after.
 type Lister func(ctx *Context, after string) iter.Seq2[protocol.Resource, error]
 
 // Listing adds what a template stands for to resources/list, afresh for each request.
 func Listing(lister Lister) Option {
 	return option("Listing", kindResource, func(o *options) { o.lister = lister })
+}
+
+// Setup makes an Option when the func is registered. With it, an extension can
+// add the methods and resources that it needs to the server. method is the one
+// that will run the func, such as "tools/call". install may return a nil Option.
+func Setup(install func(s *Server, method string) (Option, error)) Option {
+	return func(o *options) error {
+		method := map[kind]string{kindTool: protocol.MethodCallTool, kindPrompt: protocol.MethodGetPrompt, kindResource: protocol.MethodReadResource}
+		if o.kind == kindProvider {
+			return errors.New("an extension's option does not apply to a provider; remove it")
+		}
+		made, err := install(o.server, method[o.kind])
+		if err != nil || made == nil {
+			return err
+		}
+		return made(o)
+	}
 }

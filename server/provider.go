@@ -57,7 +57,7 @@ func (s *Server) addProvider(fn any, given []Option, lifespan bool) error {
 		return fmt.Errorf("provider: %w", err)
 	}
 	p := &provider{fn: f, lifespan: lifespan}
-	o, err := newOptions(kindProvider, given)
+	o, err := s.newOptions(kindProvider, given)
 	if err = errors.Join(err, f.readResults(true), f.nameArguments(o.params)); err != nil {
 		return p.blame(err)
 	}
@@ -171,7 +171,9 @@ func (s *Server) checkNotProvided(e *entry) error {
 		err = check("1", e.fn.arguments[0].typ)
 	}
 	for _, field := range e.input.Fields() {
-		err = errors.Join(err, check(field.Name, field.Type))
+		if field.Type != nil { // else only a hand-written schema knows of it
+			err = errors.Join(err, check(field.Name, field.Type))
+		}
 	}
 	return err
 }
@@ -218,7 +220,7 @@ func (e *entry) feedOf(p *provider, wanted *parameter) (feed, error) {
 	if !ok {
 		return nil, fmt.Errorf("it takes the argument %q, and the handler has only %v; rename one of them", wanted.name, e.fieldNames())
 	}
-	if !field.Type.AssignableTo(wanted.typ) {
+	if field.Type == nil || !field.Type.AssignableTo(wanted.typ) {
 		return nil, fmt.Errorf("it takes %q as %v, and the handler as %v; give both the same type", wanted.name, wanted.typ, field.Type)
 	}
 	return func(arguments reflect.Value) reflect.Value {

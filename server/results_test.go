@@ -109,6 +109,7 @@ func TestHandWrittenSchemas(t *testing.T) {
 	const text = `{"type":"object","properties":{"x":{"type":"integer","maximum":5}},"required":["x"]}`
 	document := handwritten.MustCompile(text)
 	s := newServer(t)
+	s.Lifespan(returning(Name{}))
 	s.Tool(func(raw json.RawMessage) string { return string(raw) }, server.Name("in"), server.InputSchema(document))
 	s.Tool(func(p Point) Point { return p }, server.Name("out"), server.OutputSchema(document), server.AllowUnknownArguments())
 	c := direct.connect(t, s)

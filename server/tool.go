@@ -3,7 +3,6 @@ package server
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"reflect"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
@@ -124,8 +123,7 @@ func (e *entry) checkHeaders(c *call.Call) error {
 		return nil
 	}
 	for _, mirror := range e.input.Headers() {
-		name := http.CanonicalHeaderKey(header.ParamPrefix + mirror.Name)
-		if failure := header.Check(round.Header, name, rawjson.Lookup(c.Routing.Arguments, mirror.Path...)); failure != nil {
+		if failure := header.Check(round.Header, mirror.Name, rawjson.Lookup(c.Routing.Arguments, mirror.Path...)); failure != nil {
 			return failure
 		}
 	}

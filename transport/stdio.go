@@ -10,7 +10,7 @@ import (
 )
 
 // Stdio is the process's standard input and output, taken over for the wire.
-type Stdio struct{ in, out *os.File }
+type Stdio struct{ In, Out *os.File }
 
 // TakeStdio takes over standard input and output for the rest of the process's
 // life. From then on, whatever the program, a library or a child process prints
@@ -28,5 +28,5 @@ func TakeStdio() (*Stdio, error) {
 // requests run on for as long as somebody may read their replies.
 func (s *Stdio) Serve(ctx context.Context, h Handler, o Options) error {
 	// Closing a file can wait for a read that nothing will end, so the input stays open.
-	return serve(ctx, h, struct{ io.Reader }{s.in}, s.out, o, hangUpProbe(s.out))
+	return serve(ctx, h, struct{ io.Reader }{s.In}, s.Out, o, hangUpProbe(s.Out))
 }

@@ -2,15 +2,13 @@
 package main
 
 import (
-	"context"
 	"embed"
-	"flag"
 	"fmt"
-	"log"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/apps"
+	"github.com/mcpfunc/mcpfunc/server/cli"
 )
 
 // The source supplies what reflection cannot see: parameter names and comments.
@@ -18,18 +16,7 @@ import (
 //go:embed main.go catalog.go order.go shelf.go
 var source embed.FS
 
-func main() {
-	addr := flag.String("http", "", "serve HTTP at this address instead of stdio")
-	flag.Parse()
-	s := newBookshop()
-	serve := s.ServeStdio
-	if *addr != "" {
-		serve = func(ctx context.Context) error { return s.ListenAndServe(ctx, *addr) }
-	}
-	if err := serve(context.Background()); err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { cli.Main(newBookshop()) }
 
 func newBookshop() *server.Server {
 	s := server.New("Bookshop", server.WithSource(source), server.WithVersion("1.0.0"))

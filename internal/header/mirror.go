@@ -83,13 +83,13 @@ func (f *mirrorFinder) add(value, kind []byte, reachable bool) error {
 	canonical := http.CanonicalHeaderKey(ParamPrefix + name)
 	switch {
 	case name == "" || strings.ContainsFunc(name, isNotToken):
-		return errors.New("is not an HTTP token")
+		return errors.New("is not an HTTP token, such as Region or Tenant-ID")
 	case !reachable || len(f.path) == 0:
-		return errors.New("is not on a property that only properties lead to")
+		return errors.New("is not on a property that only properties lead to; move it out of any list, map, choice or recursive type")
 	case !isPrimitive(kind):
 		return errors.New("is not on a string, an integer or a boolean")
 	case slices.ContainsFunc(f.found, func(m Mirror) bool { return m.Name == canonical }):
-		return errors.New("is used twice")
+		return errors.New("is used twice; names must differ in more than case")
 	case len(f.found) == maxMirrors || len(f.path) > maxMirrorDepth:
 		return fmt.Errorf("is over the limit of %d headers, %d deep", maxMirrors, maxMirrorDepth)
 	}

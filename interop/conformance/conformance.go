@@ -13,8 +13,8 @@ import (
 // Revisions are those for which the suite has server scenarios.
 var Revisions = []string{"2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"}
 
-// Run runs every scenario of the core protocol, scored or not, against the
-// endpoint at url. Each of the [Revisions] is a subtest.
+// Run runs every scenario, scored or not, against the endpoint at url. Each of
+// the [Revisions] is a subtest, and the extensions are another.
 func Run(t *testing.T, url string) {
 	scenarios := Scenarios(t)
 	for _, revision := range Revisions {
@@ -22,6 +22,11 @@ func Run(t *testing.T, url string) {
 			Check(t, url, scenarios[revision], "--suite", "all", "--spec-version", revision)
 		})
 	}
+	t.Run("extensions", func(t *testing.T) {
+		// The suite itself skips this one, whatever the server.
+		runnable := slices.DeleteFunc(scenarios["extension"], func(name string) bool { return name == "tasks-status-notifications" })
+		Check(t, url, runnable, "--suite", "pending")
+	})
 }
 
 var listedScenario = regexp.MustCompile(`(?m)^\s*- (\S+) \[(.+)\]$`)

@@ -3,30 +3,28 @@
 package main
 
 import (
-	"context"
 	"embed"
 	"flag"
-	"log"
 
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/mcpfunc/mcpfunc/interop/everything/skillfixture"
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/cli"
+	"github.com/mcpfunc/mcpfunc/subscriptions/redis"
 )
 
-//go:embed content.go media.go arguments.go notifications.go questions.go rounds.go resources.go prompts.go
+//go:embed content.go media.go arguments.go notifications.go questions.go rounds.go resources.go prompts.go tasks.go
 var source embed.FS
 
 func main() {
-	addr := flag.String("http", "", "serve HTTP at this address instead of stdio")
-	flag.Parse()
-	s := newServer()
-	var err error
-	if *addr == "" {
-		err = s.ServeStdio(context.Background())
-	} else {
-		err = s.ListenAndServe(context.Background(), *addr)
+	shared := flag.String("redis", "", "be one replica of several, through the Redis at this address")
+	cli.Parse()
+	var settings []server.Setting
+	if *shared != "" {
+		settings = append(settings, redis.Replicas(goredis.NewClient(&goredis.Options{Addr: *shared})))
 	}
-	if err != nil {
-		log.Fatal(err)
-	}
+	cli.Main(newServer(settings...))
 }
 
 func newServer(settings ...server.Setting) *server.Server {
@@ -39,5 +37,7 @@ func newServer(settings ...server.Setting) *server.Server {
 	addRoundTools(s)
 	addResources(s)
 	addPrompts(s)
+	addTasks(s)
+	skillfixture.Add(s)
 	return s
 }

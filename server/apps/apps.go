@@ -17,6 +17,7 @@ package apps
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -47,11 +48,14 @@ const (
 func Link(view View, callers ...Caller) server.Option {
 	ui := protocol.Meta{"resourceUri": view.URI}
 	options := []server.Option{
-		server.Setup(func(s *server.Server) error {
-			if err := oneOf("a caller", callers, Model, App); err != nil {
-				return fmt.Errorf("apps.Link: %w", err)
+		server.Setup(func(s *server.Server, method string) (server.Option, error) {
+			if method != protocol.MethodCallTool {
+				return nil, errors.New("apps.Link is for a tool; remove it")
 			}
-			return view.addTo(s)
+			if err := oneOf("a caller", callers, Model, App); err != nil {
+				return nil, fmt.Errorf("apps.Link: %w", err)
+			}
+			return nil, view.addTo(s)
 		}),
 		server.Use(ensureText),
 	}

@@ -17,11 +17,11 @@ import (
 func Scope(scopes ...string) server.Option {
 	scopes = slices.Clone(scopes)
 	return server.Options(
-		server.Setup(func(*server.Server) error {
+		server.Setup(func(*server.Server, string) (server.Option, error) {
 			if len(scopes) == 0 {
-				return errors.New("auth.Scope needs a scope")
+				return nil, errors.New("auth.Scope needs a scope")
 			}
-			return checkScopes(scopes)
+			return nil, checkScopes(scopes)
 		}),
 		server.Guard(func(ctx *server.Context) error { return Check(ctx, scopes...) }),
 	)

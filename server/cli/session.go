@@ -30,10 +30,7 @@ type session struct {
 // connected returns a command that runs between the server's start and its shutdown.
 func connected(work func(*session, context.Context) error) func(context.Context, *server.Server, *invocation) error {
 	return func(ctx context.Context, s *server.Server, inv *invocation) error {
-		in, out, err := copyStdio()
-		if err == nil {
-			_, err = transport.TakeStdio() // from here on, only the copies reach the user
-		}
+		stdio, err := transport.TakeStdio() // so that no stray print mixes with the output
 		if err != nil {
 			return err
 		}
@@ -41,8 +38,8 @@ func connected(work func(*session, context.Context) error) func(context.Context,
 		if err := s.Start(ctx); err != nil {
 			return orInterrupted(ctx, fmt.Errorf("starting the server: %w", err))
 		}
-		sn := &session{invocation: inv, out: newOutput(out), status: newStatus()}
-		err = orInterrupted(ctx, cause.explain(sn.run(ctx, s, in, work)))
+		sn := &session{invocation: inv, out: newOutput(stdio.Out), status: newStatus()}
+		err = orInterrupted(ctx, cause.explain(sn.run(ctx, s, stdio.In, work)))
 		return errors.Join(err, sn.out.flush(), shutDown(s))
 	}
 }

@@ -1,0 +1,19 @@
+MODULES := . interop bench
+
+.PHONY: test lint bench
+
+# Tests that need Chromium, nginx, Redis or MCP_SCHEMA_DIR skip without them, unless CI is set.
+test: interop/node_modules/.package-lock.json
+	go test -race ./...
+	cd bench && go test ./...
+	cd interop && go test ./...
+
+lint:
+	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	for module in $(MODULES); do (cd $$module && go vet ./... && golangci-lint run ./...) || exit 1; done
+
+bench:
+	cd bench && go run .
+
+interop/node_modules/.package-lock.json: interop/package.json interop/package-lock.json
+	cd interop && npm ci --no-audit --no-fund --loglevel=error

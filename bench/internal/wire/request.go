@@ -1,0 +1,90 @@
+// Package wire starts a server process and exchanges raw messages with it,
+// doing as little as it can while a request is being timed.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"strconv"
+	"sync/atomic"
+	"time"
+)
+
+// The revisions that the driver speaks.
+const (
+	Modern    = "2026-07-28"
+	Handshake = "2025-11-25"
+)
+
+var (
+	clientInfo         = json.RawMessage(`{"name":"mcpfunc-bench","title":"Benchmark driver","version":"1.0.0"}`)
+	clientCapabilities = json.RawMessage(`{"elicitation":{"form":{},"url":{}}}`)
+)
+
+// Params are the parameters of any request that the driver sends.
+type Params struct {
+	Name           string          `json:"name,omitempty"`
+	URI            string          `json:"uri,omitempty"`
+	Arguments      any             `json:"arguments,omitempty"`
+	InputResponses map[string]any  `json:"inputResponses,omitempty"`
+	RequestState   json.RawMessage `json:"requestState,omitempty"`
+	Notifications  any             `json:"notifications,omitempty"`
+}
+
+// Request is a request encoded but for its id. Connections may share one.
+type Request struct {
+	method  string
+	name    string // for the Mcp-Name header
+	afterID []byte
+}
+
+// NewRequest encodes a request for a revision. It panics if params cannot be encoded.
+func NewRequest(revision, method string, params Params) *Request {
+	withMeta := struct {
+		Params
+		Meta map[string]any `json:"_meta,omitempty"`
+	}{Params: params}
+	if revision == Modern {
+		withMeta.Meta = map[string]any{
+			"io.modelcontextprotocol/protocolVersion":    Modern,
+			"io.modelcontextprotocol/clientInfo":         clientInfo,
+			"io.modelcontextprotocol/clientCapabilities": clientCapabilities,
+		}
+	}
+	return encodeRequest(method, params.Name+params.URI, withMeta)
+}
+
+func encodeRequest(method, name string, params any) *Request {
+	afterID := bytes.NewBufferString(`,"method":"` + method + `","params":`)
+	encoder := json.NewEncoder(afterID)
+	encoder.SetEscapeHTML(false) // as JavaScript hosts write it
+	if err := encoder.Encode(params); err != nil {
+		panic(err)
+	}
+	return &Request{method, name, append(bytes.TrimSpace(afterID.Bytes()), '}')}
+}
+
+var issuedIDs atomic.Int64
+
+// nextID returns an unused id, long enough not to occur in a payload by chance.
+func nextID() string { return strconv.FormatInt(700_000_000+issuedIDs.Add(1), 10) }
+
+const beforeID = `{"jsonrpc":"2.0","id":`
+
+func (r *Request) length(id string) int { return len(beforeID) + len(id) + len(r.afterID) }
+
+func (r *Request) appendTo(buffer []byte, id string) []byte {
+	return append(append(append(buffer, beforeID...), id...), r.afterID...)
+}
+
+// Reply is what came back for a request.
+type Reply struct {
+	ID   string        // that the request was sent with
+	Body []byte        // valid until the connection's next use
+	Took time.Duration // from the first byte written to the last byte read
+}
+
+// Conn carries one request at a time.
+type Conn interface {
+	Exchange(*Request) (Reply, error)
+}

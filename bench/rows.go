@@ -1,0 +1,42 @@
+package main
+
+import (
+	"github.com/mcpfunc/mcpfunc/bench/internal/wire"
+	"github.com/mcpfunc/mcpfunc/bench/workload"
+)
+
+// allScenarios is the table. To add a row, add a metric to a scenario's rows,
+// or a scenario; a new workload also needs a line in each server.
+func allScenarios() []scenario {
+	// busy is enough HTTP connections to keep a server's cores at work.
+	const busy = 8
+	small, structs, text := smallCall(), structsCall(), textCall()
+	list, read := listTools(), readShelves()
+
+	return []scenario{
+		small.overStdio("small call", row{cpu, 10}, row{roundTrip, 4}),
+		structs.overStdio("2 KB of structs", row{cpu, 8}),
+		text.overStdio("1 MB of text", row{roundTrip, 6}, row{peakMemory, noTarget}),
+		list.overStdio("tools/list of 200", row{cpu, 50}),
+		read.overStdio("resources/read among 100 templates", row{cpu, 20}),
+		dependenciesCall().overStdio("call with two dependencies", row{cpu, noTarget}),
+		questionCall().overStdio("two-round question", row{cpu, noTarget}, row{roundTrip, noTarget}),
+
+		small.over(wire.HTTP, busy, "HTTP, small call", row{cpu, 4}),
+		small.over(wire.HandshakeHTTP, busy, "HTTP handshake, small call", row{cpu, 3}),
+		structs.over(wire.HTTP, busy, "HTTP, 2 KB of structs", row{cpu, 5}),
+		text.over(wire.HTTP, 1, "HTTP, 1 MB of text", row{cpu, 8}, row{peakMemory, noTarget}),
+		list.over(wire.HTTP, busy, "HTTP, tools/list of 200", row{cpu, 50}),
+		small.longer(3).over(wire.HTTP, 64, "HTTP, small call on 64 connections", row{p99Latency, noTarget}),
+
+		{
+			name: "HTTP, 5,000 listen streams", workload: workload.Listen, transport: wire.HTTP,
+			measure: measureListen, rows: []row{{streamMemory, 2}, {cpuPerDelivery, 1.7}},
+			cannot: map[string]string{mcpGo: "acknowledges resource listens and delivers nothing"},
+		},
+		{
+			name: "stdio, process start to first tools/list of 200", workload: workload.Startup, transport: wire.Stdio,
+			measure: measureStartup, rows: []row{{wallTime, 8}},
+		},
+	}
+}

@@ -1,0 +1,257 @@
+package tasks
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+const (
+	heartbeat = 3 * time.Second
+	leaseLife = 5 * heartbeat
+	saveGap   = 20 * time.Millisecond // the least time between two saves
+)
+
+// A run is a task in the process that runs it.
+type run struct {
+	*manager
+	id, owner string
+	bounds    Limits
+	created   time.Time
+	changed   chan struct{}
+	ended     chan struct{}
+
+	mu        sync.Mutex
+	task      protocol.Task
+	answers   map[string]chan json.RawMessage // of the open questions
+	asked     int
+	cancelled bool
+
+	saving sync.Mutex
+	saved  time.Time
+}
+
+// start returns once any replica can answer for the task.
+func (m *manager) start(ctx *server.Context, next server.Next) (protocol.Result, error) {
+	r := &run{
+		manager: m, id: rand.Text(), owner: ctx.Principal().Key(), created: time.Now(),
+		changed: make(chan struct{}, 1), ended: make(chan struct{}), answers: map[string]chan json.RawMessage{},
+	}
+	var err error
+	if r.bounds, err = m.admit(r.owner); err != nil {
+		return nil, err
+	}
+	now := timestamp(r.created)
+	r.task = protocol.Task{ID: r.id, Status: protocol.TaskWorking, CreatedAt: now, LastUpdatedAt: now, Questions: protocol.Questions{}}
+	seed := r.snapshot()
+	seed.PollIntervalMillis = pollInterval(0)
+	if err := r.launch(ctx, next); err != nil {
+		m.running.Delete(r.id)
+		m.adjust(r.owner, usage{running: -1, kept: -1})
+		return nil, errors.Join(err, m.server.Store().Delete(ctx, recordKey(r.id)))
+	}
+	result, err := protocol.NewRawResult(seed)
+	if err == nil {
+		result.Type = protocol.ResultTask
+	}
+	return result, err
+}
+
+func (r *run) launch(ctx *server.Context, next server.Next) error {
+	r.running.Store(r.id, nil)
+	if err := errors.Join(r.renewLease(ctx), r.save(ctx), context.Cause(ctx)); err != nil {
+		return fmt.Errorf("creating a task: %w", err)
+	}
+	mail := r.server.Subscribe(subscriptions.Event{Kind: kindMail, Key: r.id})
+	cancel, err := server.Detach(ctx, r.limited(next), server.Delegate{Ask: r.ask, Progress: r.progress, Done: r.done})
+	if err != nil {
+		mail.Close()
+		return err
+	}
+	go r.tend(mail, cancel)
+	return nil
+}
+
+// limited fails a task that is stopped from outside, as opposed to a tool that reports an error.
+func (r *run) limited(next server.Next) server.Next {
+	return func(ctx context.Context) (protocol.Result, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, r.bounds.RunFor, server.Errorf("The task ran for longer than the limit of %v.", r.bounds.RunFor))
+		defer cancel()
+		result, err := next(ctx)
+		if err != nil && ctx.Err() != nil {
+			return nil, protocol.Errorf(protocol.CodeInternalError, "%v", context.Cause(ctx))
+		}
+		return result, err
+	}
+}
+
+// tend keeps the record and the handler in step. What fails is tried again at the next heartbeat.
+func (r *run) tend(mail *subscriptions.Subscriber, cancel func()) {
+	defer mail.Close()
+	ctx, beat, unsaved := context.Background(), time.NewTicker(min(heartbeat, r.bounds.KeepFor/4)), false
+	defer beat.Stop()
+	for {
+		select {
+		case <-r.ended:
+			return
+		case <-mail.Ready():
+			mail.Take(nil)
+			r.readMail(ctx, cancel)
+		case <-r.changed:
+			unsaved = r.save(ctx) != nil
+			select {
+			case <-time.After(saveGap):
+			case <-r.ended:
+			}
+		case <-beat.C:
+			_ = r.renewLease(ctx)
+			if kept := r.readMail(ctx, cancel); unsaved || !kept || r.halfSpent() {
+				unsaved = r.save(ctx) != nil
+			}
+		}
+	}
+}
+
+func (r *run) renewLease(ctx context.Context) error {
+	return r.server.Store().Put(ctx, leaseKey(r.id), map[string]string{"held": "1"}, leaseLife)
+}
+
+// readMail hands over answers and cancellation, and reports whether the record is there.
+func (r *run) readMail(ctx context.Context, cancel func()) bool {
+	record, _ := r.server.Store().Get(ctx, recordKey(r.id))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if record[fieldCancel] != "" || record[fieldFinal] != "" { // or a replica has declared it failed
+		r.cancelled = true
+		cancel()
+	}
+	for key, waiting := range r.answers {
+		if answer := record[fieldAnswer+key]; answer != "" {
+			delete(r.answers, key)
+			waiting <- json.RawMessage(answer)
+		}
+	}
+	return len(record) > 0
+}
+
+// snapshot promises the task for KeepFor from now, so a time to live never shrinks.
+func (r *run) snapshot() protocol.Task {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	task := r.task
+	task.Questions = maps.Clone(task.Questions)
+	task.TTLMillis = new((time.Since(r.created) + r.bounds.KeepFor).Milliseconds())
+	return task
+}
+
+func (r *run) put(ctx context.Context, task protocol.Task) error {
+	state, err := encode(task)
+	if err != nil {
+		return err
+	}
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	r.saved = time.Now()
+	return r.server.Store().Put(ctx, recordKey(r.id), map[string]string{fieldOwner: "=" + r.owner, fieldState: state}, r.bounds.KeepFor)
+}
+
+func (r *run) save(ctx context.Context) error {
+	err := r.put(ctx, r.snapshot())
+	if err == nil {
+		r.server.Publish(subscriptions.Event{Kind: protocol.NotificationTask, Key: r.id})
+	}
+	return err
+}
+
+func (r *run) halfSpent() bool {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	return time.Since(r.saved) >= r.bounds.KeepFor/2
+}
+
+func (r *run) change(edit func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	edit()
+	r.task.LastUpdatedAt = timestamp(time.Now())
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (r *run) progress(p protocol.ProgressParams) {
+	if p.Message == "" {
+		if p.Message = fmt.Sprint(p.Progress); p.Total > 0 {
+			p.Message += fmt.Sprint(" of ", p.Total)
+		}
+	}
+	r.change(func() { r.task.StatusMessage = p.Message })
+}
+
+func (r *run) ask(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
+	var key string
+	answer := make(chan json.RawMessage, 1)
+	r.change(func() {
+		r.asked++
+		key = "question-" + strconv.Itoa(r.asked)
+		r.task.Questions[key], r.answers[key] = q, answer
+	})
+	defer r.change(func() {
+		delete(r.task.Questions, key)
+		delete(r.answers, key)
+	})
+	select {
+	case result := <-answer:
+		return result, nil
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// done makes its first try before it returns, so that a shutdown waits for it.
+func (r *run) done(result json.RawMessage, failure *protocol.Error) {
+	close(r.ended)
+	last := r.snapshot()
+	last.Questions, last.LastUpdatedAt = nil, timestamp(time.Now())
+	final := last
+	r.mu.Lock()
+	switch {
+	case failure == nil:
+		final.Status, final.StatusMessage, final.Result = protocol.TaskCompleted, "", result
+	case r.cancelled:
+		final.Status, final.StatusMessage = protocol.TaskCancelled, ""
+	default:
+		final.Status, final.StatusMessage, final.Error = protocol.TaskFailed, failure.Message, failure
+	}
+	r.mu.Unlock()
+	size := len(result)
+	r.adjust(r.owner, usage{running: -1, bytes: size})
+	m, owner := r.manager, r.owner
+	time.AfterFunc(r.bounds.KeepFor, func() { m.adjust(owner, usage{kept: -1, bytes: -size}) })
+	r.record(last, final, time.Now().Add(r.bounds.KeepFor))
+}
+
+// record keeps trying to store the outcome for as long as it would have been kept.
+func (r *run) record(last, final protocol.Task, giveUp time.Time) {
+	ctx := context.Background()
+	err := r.put(ctx, last)
+	if err == nil {
+		_, err = r.conclude(ctx, r.id, final)
+	}
+	if err != nil && time.Now().Before(giveUp) {
+		time.AfterFunc(time.Second, func() { r.record(last, final, giveUp) })
+		return
+	}
+	r.running.Delete(r.id)
+}

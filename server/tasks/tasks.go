@@ -1,0 +1,119 @@
+// Package tasks lets a slow tool outlive its request, with the extension io.modelcontextprotocol/tasks.
+//
+//	s.Tool(Export, tasks.Optional())
+//
+// The func stays as it is. A client that has the extension gets a task at once,
+// and polls it. Progress becomes the task's status message, a question makes it
+// input_required, and cancelling the task ends the Context. Any other client
+// gets the ordinary call.
+//
+// A task belongs to the caller who started it. It is kept in the server's
+// Store, so with replicas any of them answers for it, and its result outlives
+// the process. A task whose process died is failed, and is never run again.
+package tasks
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+// Optional runs a tool as a task for clients that have the extension, and as an ordinary call for the rest.
+// Middleware that server.Use adds before this option runs before the task starts, and the rest inside it.
+func Optional() server.Option { return option(false) }
+
+// Required is [Optional], but refuses a client that lacks the extension.
+func Required() server.Option { return option(true) }
+
+func option(required bool) server.Option {
+	return server.Setup(func(s *server.Server, method string) (server.Option, error) {
+		if method != protocol.MethodCallTool {
+			return nil, errors.New("only a tool can be a task; remove the option")
+		}
+		m := managerOf(s)
+		return server.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+			switch lack := checkSupport(ctx); {
+			case lack == nil:
+				return m.start(ctx, next)
+			case required:
+				return nil, lack
+			}
+			return next(ctx)
+		}), nil
+	})
+}
+
+func checkSupport(ctx *server.Context) error {
+	request := ctx.Request()
+	if _, declared := request.ClientCapabilities().Extensions[protocol.ExtensionTasks]; declared && request.Revision().HasMethod(protocol.MethodGetTask) {
+		return nil
+	}
+	failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: the extension %s", protocol.ExtensionTasks)
+	failure.Data = fmt.Appendf(nil, `{"requiredCapabilities":{"extensions":{%q:{}}}}`, protocol.ExtensionTasks)
+	return failure
+}
+
+// Limits bound the tasks of one process. One verified caller may have a tenth
+// of each count and size. A field that is not positive has the default that its comment ends with.
+type Limits struct {
+	Running   int           // at once; 1,000
+	Kept      int           // running, or ended and not yet expired; 100,000
+	KeptBytes int           // of their results together; 256 MiB
+	RunFor    time.Duration // until a task is stopped and fails; 24 hours
+	KeepFor   time.Duration // after it has ended; 1 hour
+}
+
+// SetLimits changes the limits for the tasks that start afterwards.
+func SetLimits(s *server.Server, limits Limits) {
+	m := managerOf(s)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.limits = limits.withDefaults()
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		Running:   cmp.Or(max(l.Running, 0), 1000),
+		Kept:      cmp.Or(max(l.Kept, 0), 100_000),
+		KeptBytes: cmp.Or(max(l.KeptBytes, 0), 256<<20),
+		RunFor:    cmp.Or(max(l.RunFor, 0), 24*time.Hour),
+		KeepFor:   cmp.Or(max(l.KeepFor, 0), time.Hour),
+	}
+}
+
+// A manager serves the tasks of one server.
+type manager struct {
+	server  *server.Server
+	running sync.Map // of the ids of the tasks in this process
+
+	mu      sync.Mutex
+	limits  Limits
+	total   usage
+	byOwner map[string]usage
+}
+
+type managerKey struct{}
+
+// managerOf adds the extension to a server on first use.
+func managerOf(s *server.Server) *manager {
+	return server.Once(s, managerKey{}, func() *manager {
+		m := &manager{server: s, limits: Limits{}.withDefaults(), byOwner: map[string]usage{}}
+		declared := server.Guard(checkSupport)
+		s.Extension(protocol.ExtensionTasks, nil)
+		s.Method(protocol.MethodGetTask, m.get, declared)
+		s.Method(protocol.MethodUpdateTask, m.update, declared)
+		s.Method(protocol.MethodCancelTask, m.cancel, declared)
+		s.Topic("taskIds", protocol.NotificationTask, func(ctx *server.Context, id string) (any, error) {
+			if err := checkSupport(ctx); err != nil {
+				return nil, err
+			}
+			return m.describe(ctx, id)
+		})
+		return m
+	})
+}
