@@ -76,13 +76,19 @@ func answersSoFar(c *call.Call) (map[string]json.RawMessage, error) {
 	return last.Answers, nil
 }
 
-func (r *replay) ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error) {
+func (r *replay) ask(ctx context.Context, asked call.Asked) (json.RawMessage, error) {
+	key, q := asked.Key, asked.Question
 	text, err := protocol.Latest.Encoder().AppendRequest([]byte(key), protocol.ID{}, q.Method(), q)
 	if err != nil {
 		return nil, err
 	}
 	if answer := r.answerOrNote(fmt.Sprintf("%.16x", sha256.Sum256(text)), key, q); answer != nil {
 		return answer, nil
+	}
+	if asked.Alone {
+		r.suspend()
+	} else {
+		time.AfterFunc(call.GatherWindow, r.suspend)
 	}
 	<-ctx.Done()
 	return nil, context.Cause(ctx)
@@ -98,9 +104,6 @@ func (r *replay) answerOrNote(digest, key string, q protocol.Question) json.RawM
 	}
 	if key == "" || r.questions[key] != nil {
 		key = "question-" + pin[len(digest)-8:]
-	}
-	if len(r.questions) == 0 {
-		time.AfterFunc(call.GatherWindow, r.suspend)
 	}
 	r.questions[key], r.next.Asked[key] = q, pin
 	return nil

@@ -19,7 +19,7 @@ import (
 // is written for WriteTimeout. When ctx ends, running requests are cancelled.
 // Neither is an error, nor is a client that closes its end of out.
 func Serve(ctx context.Context, h Handler, in io.Reader, out io.Writer, o Options) error {
-	return serve(ctx, h, in, out, o, nil)
+	return (&pipe{Options: o}).serve(ctx, h, in, out, nil)
 }
 
 // A pipe is one client's two streams of lines.
@@ -31,15 +31,16 @@ type pipe struct {
 	out  *frame.LineWriter
 
 	inputEnded chan error
+	baton      *baton // nil unless reads block a thread
 }
 
 // serve is Serve. If the pipe can tell whether anybody still holds its far end,
 // gone does, and requests may then run for as long as they like after in ends.
-func serve(ctx context.Context, h Handler, in io.Reader, out io.Writer, o Options, gone func() bool) error {
+func (p *pipe) serve(ctx context.Context, h Handler, in io.Reader, out io.Writer, gone func() bool) error {
 	defer closeAll(in, out)
 	writing, broken := context.WithCancelCause(context.Background())
 	defer broken(nil)
-	p := &pipe{Options: o.withDefaults(), ctx: ctx, inputEnded: make(chan error, 1)}
+	p.Options, p.ctx, p.inputEnded = p.withDefaults(), ctx, make(chan error, 1)
 	p.in = frame.NewLineReader(in, p.MessageBytes)
 	p.out = frame.NewLineWriter(out, broken)
 	p.conn = h.Connect(ctx, nil, p)
@@ -123,7 +124,11 @@ func (p *pipe) read() {
 			p.inputEnded <- err
 			return
 		}
-		start(p.accept(line))
+		if job := p.accept(line); job == nil || p.baton == nil || job.Pace() == Ordered {
+			start(job)
+		} else if !p.baton.run(job, p.in.Buffered()) {
+			return
+		}
 	}
 }
 
@@ -141,6 +146,12 @@ func (p *pipe) accept(line []byte) Job {
 }
 
 func (p *pipe) Send(message []byte) error { return p.out.Queue(message) }
+
+func (p *pipe) Yield() {
+	if p.baton != nil {
+		p.baton.pass(p.baton.holder.Load())
+	}
+}
 
 func (p *pipe) Reply(message []byte, _ *Status) {
 	if message != nil {

@@ -28,5 +28,7 @@ func TakeStdio() (*Stdio, error) {
 // requests run on for as long as somebody may read their replies.
 func (s *Stdio) Serve(ctx context.Context, h Handler, o Options) error {
 	// Closing a file can wait for a read that nothing will end, so the input stays open.
-	return serve(ctx, h, struct{ io.Reader }{s.In}, s.Out, o, hangUpProbe(s.Out))
+	p := &pipe{Options: o}
+	p.baton = &baton{read: p.read}
+	return p.serve(ctx, h, struct{ io.Reader }{s.In}, s.Out, hangUpProbe(s.Out))
 }

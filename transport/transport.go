@@ -105,6 +105,12 @@ type Resumable interface {
 	Suspend()
 }
 
+// A Yielder is a Stream whose input may be waiting for the Job that is running.
+type Yielder interface {
+	// Yield says that a Job is about to wait for the client, whose messages must then be read.
+	Yield()
+}
+
 // A Status is how HTTP reports a refusal. Other transports ignore it.
 type Status struct {
 	Code   int

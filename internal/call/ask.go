@@ -19,8 +19,15 @@ import (
 // GatherWindow is how long a question waits for others to share its round.
 const GatherWindow = time.Millisecond
 
+// Asked is a question on its way to the client.
+type Asked struct {
+	Question protocol.Question
+	Key      string // empty if any will do
+	Alone    bool   // it need not wait for others to share its round
+}
+
 // An Asker answers a call's questions in place of its Peer.
-type Asker func(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error)
+type Asker func(context.Context, Asked) (json.RawMessage, error)
 
 // SetAsker sends the questions of c, and of the resources that it reads, to asker. Nil undoes that.
 func (c *Call) SetAsker(asker Asker) {
@@ -69,11 +76,12 @@ func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.R
 	root.mu.Lock()
 	asker := root.asker
 	root.mu.Unlock()
+	asked := Asked{Question: q, Key: key, Alone: root.alone()}
 	if asker != nil {
-		return asker(ctx, key, q)
+		return asker(ctx, asked)
 	}
 	defer c.Pause()()
-	return c.Peer.Ask(ctx, key, q)
+	return c.Peer.Ask(ctx, asked)
 }
 
 // ElicitationID names the visit to a page. It is the same when a round is replayed.

@@ -47,9 +47,10 @@ type Call struct {
 	id    string
 	asker Asker
 
-	personal atomic.Bool
-	progress progress
-	pause    pause
+	goroutines int // when Solo began
+	personal   atomic.Bool
+	progress   progress
+	pause      pause
 }
 
 // A Round is what one request says about its sender.
@@ -113,8 +114,8 @@ type Peer interface {
 	Round() *Round
 	// Notify sends a notification ahead of the reply.
 	Notify(method string, params any)
-	// Ask waits for the answer to a question. An empty key lets the Peer choose one.
-	Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error)
+	// Ask waits for the answer to a question.
+	Ask(context.Context, Asked) (json.RawMessage, error)
 	// Offer tells this client alone of a change. It returns false if there is no session to tell.
 	Offer(subscriptions.Event) bool
 	// Suspend ends the request's connection, if its client will come back for the rest.

@@ -2,6 +2,8 @@
 package redistest
 
 import (
+	"bytes"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -93,6 +95,11 @@ func BalanceBy(t testing.TB, pick func(method string) string) string {
 			backend, _ := url.Parse(pick(r.In.Header.Get("Mcp-Method")))
 			r.SetURL(backend)
 			r.Out.Host = r.In.Host
+			// net/http closes a request's body once the response begins, which would cut short a stream that began at once.
+			body, _ := io.ReadAll(r.In.Body)
+			if len(body) > 0 {
+				r.Out.Body = io.NopCloser(bytes.NewReader(body))
+			}
 		},
 		Transport:    transport,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },

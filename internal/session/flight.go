@@ -60,7 +60,7 @@ func (f *flight) run(work func() (protocol.Result, error)) {
 	err := errExited
 	defer func() { f.finish(result, err) }()
 	defer call.Recover(&err)
-	result, err = work()
+	f.Solo(func() { result, err = work() })
 }
 
 func (f *flight) work() (protocol.Result, error) {
@@ -119,6 +119,11 @@ func (f *flight) conclude(o outcome) {
 
 // Paused implements call.Watcher.
 func (f *flight) Paused(paused bool) {
+	if pipe := f.latest.Load().conn.pipe; paused && pipe != nil {
+		if input, ok := pipe.out.(transport.Yielder); ok {
+			input.Yield()
+		}
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.waiting = paused
@@ -153,16 +158,16 @@ func (f *flight) Notify(method string, params any) {
 	}
 }
 
-func (f *flight) Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error) {
+func (f *flight) Ask(ctx context.Context, asked call.Asked) (json.RawMessage, error) {
 	timeout := f.Host.QuestionTimeout()
 	defer time.AfterFunc(timeout, func() { f.cancel(call.ErrExpired) }).Stop()
 	if f.delegate != nil {
-		return f.delegate.Ask(ctx, q)
+		return f.delegate.Ask(ctx, asked.Question)
 	}
 	if f.first.Revision.Modern() {
-		return f.askByRetry(ctx, key, q, time.Now().Add(timeout))
+		return f.askByRetry(ctx, asked, time.Now().Add(timeout))
 	}
-	return f.first.askByRequest(ctx, q)
+	return f.first.askByRequest(ctx, asked.Question)
 }
 
 func (f *flight) Offer(event subscriptions.Event) bool {

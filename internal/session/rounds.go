@@ -80,8 +80,8 @@ func (f *flight) require(required *call.InputRequired) (protocol.Result, error) 
 }
 
 // askByRetry waits for a retry of the request to bring the answer.
-func (f *flight) askByRetry(ctx context.Context, key string, q protocol.Question, deadline time.Time) (json.RawMessage, error) {
-	asked := &question{Question: q, deadline: deadline, answer: make(chan json.RawMessage, 1)}
+func (f *flight) askByRetry(ctx context.Context, q call.Asked, deadline time.Time) (json.RawMessage, error) {
+	key, asked := q.Key, &question{Question: q.Question, deadline: deadline, answer: make(chan json.RawMessage, 1)}
 	f.mu.Lock()
 	if f.rounds == nil {
 		f.rounds = &rounds{open: map[string]*question{}, binding: f.binding()}
@@ -95,8 +95,14 @@ func (f *flight) askByRetry(ctx context.Context, key string, q protocol.Question
 		key += "-" + strconv.Itoa(r.asked)
 	}
 	r.open[key] = asked
-	f.gather()
+	now := q.Alone && r.timer == nil
+	if !now {
+		f.gather()
+	}
 	f.mu.Unlock()
+	if now {
+		f.endRound()
+	}
 
 	select {
 	case answer := <-asked.answer:
@@ -120,6 +126,13 @@ func (f *flight) gather() {
 func (f *flight) endRound() {
 	f.mu.Lock()
 	r, e := f.rounds, f.latest.Load()
+	if r.unanswered { // another question has just ended this round
+		f.mu.Unlock()
+		return
+	}
+	if r.timer != nil {
+		r.timer.Stop()
+	}
 	if r.timer = nil; len(r.open) == 0 || f.concluded || f.Err() != nil {
 		f.mu.Unlock()
 		return

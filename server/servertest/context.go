@@ -57,8 +57,8 @@ func (p *directPeer) Notify(method string, params any) {
 	}
 }
 
-func (p *directPeer) Ask(_ context.Context, _ string, q protocol.Question) (json.RawMessage, error) {
-	result, err := p.client.script.reply(q)
+func (p *directPeer) Ask(_ context.Context, asked call.Asked) (json.RawMessage, error) {
+	result, err := p.client.script.reply(asked.Question)
 	if err != nil {
 		return nil, err
 	}
