@@ -33,12 +33,12 @@ type entry struct {
 
 // newEntry compiles what every kind shares, then has finish do the rest. Its errors name the func.
 func (s *Server) newEntry(k kind, fn any, given []Option, finish func(*entry) error) (*entry, error) {
-	e := new(entry)
+	e := &entry{options: options{server: s, kind: k}}
 	var err error
 	if e.fn, err = newFunction(fn, s.source); err != nil {
 		return nil, fmt.Errorf("%v: %w", k, err)
 	}
-	if e.options, err = s.newOptions(k, given); err == nil {
+	if err = e.apply(given); err == nil {
 		err = e.compile(finish)
 	}
 	if err != nil {
@@ -56,7 +56,7 @@ func (e *entry) compile(finish func(*entry) error) (err error) {
 	if e.description == "" {
 		e.description = e.fn.description()
 	}
-	if e.input, err = e.fn.newInput(&e.options, e.server.source); err != nil {
+	if e.input, err = e.fn.newInput(&e.options); err != nil {
 		return err
 	}
 	if err := finish(e); err != nil {
@@ -109,7 +109,7 @@ func consistsOf(text, marks string) bool {
 }
 
 func (e *entry) newOutput() (err error) {
-	e.output, err = schema.NewOutput(e.fn.result, schema.Options{Source: e.server.source, Doc: e.fn.resultDoc(), Document: e.outputSchema})
+	e.output, err = compiled(e.server, e.fn.result, schema.Options{Source: e.server.source, Doc: e.fn.resultDoc(), Document: e.outputSchema}, schema.NewOutput)
 	if err != nil {
 		return fmt.Errorf("its result: %w", err)
 	}

@@ -2,14 +2,12 @@ package server
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
-	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // A role says who fills a parameter.
@@ -162,81 +160,6 @@ func (f *function) errUnnamed(p *parameter) error {
 	}
 	return fmt.Errorf(`reflection cannot see the name of argument %d (%v); embed the file that declares the func and pass it to server.WithSource, or name it with server.Params("...")`,
 		position, p.typ)
-}
-
-// newInput compiles the decoder of the func's arguments.
-func (f *function) newInput(o *options, index *source.Index) (*schema.Input, error) {
-	for _, p := range f.arguments {
-		if path, found := findInjected(p.typ, map[reflect.Type]bool{}); found != nil {
-			return nil, fmt.Errorf("%v%s is a %v, which a caller must never fill; make it a parameter of its own: *server.Context, *server.Server or server.Dep[T]", p.typ, path, found)
-		}
-	}
-	settings := schema.Options{Source: index, AllowUnknown: o.allowUnknown || o.kind == kindMethod, Document: o.inputSchema}
-	if f.whole = len(f.arguments) == 1 && o.params == nil && holdsAll(f.arguments[0].typ, o); f.whole {
-		settings.Doc = f.arguments[0].doc
-		return schema.NewInput(f.arguments[0].typ, settings)
-	}
-	if err := f.nameArguments(o.params); err != nil {
-		return nil, err
-	}
-	params := make([]schema.Param, len(f.arguments))
-	for i, p := range f.arguments {
-		if p.name == "" {
-			return nil, f.errUnnamed(p)
-		}
-		params[i] = schema.Param{Name: p.name, Type: p.typ, Doc: p.doc}
-	}
-	if f.value.Type().IsVariadic() && len(params) > 0 { // it may be left out
-		last := &params[len(params)-1]
-		last.Type = reflect.PointerTo(last.Type)
-	}
-	return schema.NewParams(params, settings)
-}
-
-func holdsAll(t reflect.Type, o *options) bool {
-	untyped := t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
-	return schema.IsObject(t) || untyped && o.inputSchema != nil
-}
-
-// findInjected looks in an argument for a type that only the framework may fill.
-func findInjected(t reflect.Type, seen map[reflect.Type]bool) (path string, found reflect.Type) {
-	if roleOf(t) != roleArgument || t == reflect.TypeFor[Context]() || t == reflect.TypeFor[Server]() {
-		return "", t
-	}
-	if seen[t] {
-		return "", nil
-	}
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		seen[t] = true
-		return findInjected(t.Elem(), seen)
-	case reflect.Struct:
-		seen[t] = true
-		for field := range t.Fields() {
-			if !field.IsExported() && !field.Anonymous {
-				continue
-			}
-			if path, found := findInjected(field.Type, seen); found != nil {
-				return "." + field.Name + path, found
-			}
-		}
-	}
-	return "", nil
-}
-
-// argument returns argument i of those that newInput's decoder read.
-func (f *function) argument(decoded reflect.Value, i int) reflect.Value {
-	if f.whole {
-		return decoded
-	}
-	value := decoded.Field(i)
-	if want := f.arguments[i].typ; value.Type() != want { // variadic
-		if value.IsNil() {
-			return reflect.Zero(want)
-		}
-		return value.Elem()
-	}
-	return value
 }
 
 // call calls the func, and sorts its results.

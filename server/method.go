@@ -56,7 +56,7 @@ func (e *entry) methodResult(_ *call.Call, v reflect.Value) (protocol.Result, er
 	}
 	encoded, err := e.output.Append(nil, v)
 	if err != nil {
-		return nil, fmt.Errorf("encoding the result: %w", err)
+		return nil, err
 	}
 	return protocol.NewRawResult(json.RawMessage(encoded))
 }

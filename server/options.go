@@ -57,10 +57,11 @@ type options struct {
 	lister                    Lister
 }
 
-func (s *Server) newOptions(k kind, given []Option) (options, error) {
-	o := options{server: s, kind: k}
-	err := Options(given...)(&o)
-	return o, err
+func (o *options) apply(given []Option) (err error) {
+	for _, set := range given {
+		err = errors.Join(err, set(o))
+	}
+	return err
 }
 
 func option(name string, applies kind, set func(*options)) Option {
@@ -75,12 +76,7 @@ func option(name string, applies kind, set func(*options)) Option {
 
 // Options joins several options into one.
 func Options(given ...Option) Option {
-	return func(o *options) (err error) {
-		for _, set := range given {
-			err = errors.Join(err, set(o))
-		}
-		return err
-	}
+	return func(o *options) error { return o.apply(given) }
 }
 
 // Name replaces the name that comes from the func's. A func literal needs one, unless it is a resource.

@@ -57,7 +57,8 @@ func (s *Server) addProvider(fn any, given []Option, lifespan bool) error {
 		return fmt.Errorf("provider: %w", err)
 	}
 	p := &provider{fn: f, lifespan: lifespan}
-	o, err := s.newOptions(kindProvider, given)
+	o := options{server: s, kind: kindProvider}
+	err = o.apply(given)
 	if err = errors.Join(err, f.readResults(true), f.nameArguments(o.params)); err != nil {
 		return p.blame(err)
 	}

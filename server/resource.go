@@ -133,7 +133,7 @@ func (e *entry) readResult(c *call.Call, v reflect.Value) (protocol.Result, erro
 		return nil, call.NoResource(c.Name)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("encoding the result: %w", err)
+		return nil, err
 	}
 	for i := range result.Contents {
 		contents := &result.Contents[i]
@@ -149,9 +149,8 @@ func (e *entry) readResult(c *call.Call, v reflect.Value) (protocol.Result, erro
 func (e *entry) contentsOf(v reflect.Value) (result protocol.ReadResourceResult, err error) {
 	switch t := v.Type(); {
 	case e.output != nil:
-		var encoded []byte
-		encoded, err = e.output.AppendBare(nil, v)
-		result.Contents = []protocol.ResourceContents{{Text: string(encoded)}}
+		result.Contents = make([]protocol.ResourceContents, 1)
+		result.Contents[0].Text, err = encodeWith(e.output.AppendBare, v)
 	case t.Kind() == reflect.String:
 		result.Contents = []protocol.ResourceContents{{Text: v.String()}}
 	case isBytes(t):

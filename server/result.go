@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
@@ -79,3 +80,13 @@ func (e *entry) checkNotForAnother() error {
 }
 
 var errNoResult = errors.New("it returns no value; return what the caller is to get")
+
+var scratch = sync.Pool{New: func() any { return new([]byte) }}
+
+// encodeWith returns v as JSON, in a string of just its size.
+func encodeWith(appendJSON func([]byte, reflect.Value) ([]byte, error), v reflect.Value) (_ string, err error) {
+	buffer := scratch.Get().(*[]byte)
+	defer scratch.Put(buffer)
+	*buffer, err = appendJSON((*buffer)[:0], v)
+	return string(*buffer), err
+}

@@ -29,6 +29,7 @@ type Server struct {
 	tools, prompts, resources, templates, methods catalog
 	routes                                        routes
 	extensions                                    sync.Map // of id to json.RawMessage
+	codecs                                        sync.Map // of codecKey to *schema.Input or *schema.Output
 	states                                        sync.Map // for Once
 	topics                                        atomic.Pointer[[]session.Topic]
 

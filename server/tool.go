@@ -87,11 +87,11 @@ func blocksOf(v reflect.Value) (protocol.Blocks, error) {
 }
 
 func (e *entry) structuredResult(_ *call.Call, v reflect.Value) (protocol.Result, error) {
-	encoded, err := e.output.Append(nil, v)
+	text, err := encodeWith(e.output.Append, v)
 	if err != nil {
-		return nil, fmt.Errorf("encoding the result: %w", err)
+		return nil, err
 	}
-	return &protocol.CallToolResult{Content: protocol.Blocks{protocol.TextContent{Text: string(encoded)}}, StructuredContent: encoded}, nil
+	return &protocol.CallToolResult{Content: protocol.Blocks{protocol.TextContent{Text: text}}, StructuredContent: []byte(text)}, nil
 }
 
 func (e *entry) wholeToolResult(_ *call.Call, v reflect.Value) (protocol.Result, error) {

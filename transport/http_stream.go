@@ -50,6 +50,7 @@ type response struct {
 	http2     bool
 	ended     chan struct{} // closed when the request may return
 	keepAlive *time.Timer
+	extended  time.Time // when its write deadline was last set
 }
 
 func (e *endpoint) newStream(w http.ResponseWriter, r *http.Request) *stream {
@@ -203,6 +204,15 @@ func (r *response) announceEvents() {
 func (r *response) idle() {
 	if r.http2 {
 		_ = http.NewResponseController(r.w).SetWriteDeadline(time.Time{})
+		r.extended = time.Time{}
+	}
+}
+
+// extend gives the next write its time. A deadline that has lost less than a tenth of that stands.
+func (r *response) extend(timeout time.Duration) {
+	if time.Since(r.extended) > timeout/10 {
+		r.extended = time.Now()
+		_ = http.NewResponseController(r.w).SetWriteDeadline(r.extended.Add(timeout))
 	}
 }
 
@@ -215,7 +225,7 @@ func (s *stream) write(parts ...[]byte) error {
 	for i, part := range parts {
 		for chunk := range slices.Chunk(part, writeChunk) {
 			if i == 0 || len(chunk) == writeChunk {
-				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.endpoint.WriteTimeout))
+				s.response.extend(s.endpoint.WriteTimeout)
 			}
 			if _, err := w.Write(chunk); err != nil {
 				s.release()

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -31,7 +32,7 @@ func (f *flight) readFilter() *protocol.Error {
 	if !rawjson.IsObject(text) {
 		return invalidParams("%s needs a filter, as an object under notifications", f.Method)
 	}
-	if err := rawjson.Unmarshal(text, filter); err != nil {
+	if err := aside(func() error { return rawjson.Unmarshal(text, filter) }); err != nil {
 		return invalidParams("the filter is malformed: %.200v", err)
 	}
 	if len(filter.URIs) > f.layer.Limits.URIs {
@@ -54,7 +55,7 @@ func (f *flight) serveListen(ctx context.Context) (protocol.Result, error) {
 	e := &f.first
 	ctx, cancel := untilExpiry(ctx, e.Caller)
 	defer cancel()
-	if err := f.acknowledge(); err != nil {
+	if err := aside(f.acknowledge); err != nil {
 		return nil, err
 	}
 	f.deliver(ctx, f.listen.subscriber, e)
@@ -114,4 +115,16 @@ func (f *flight) announce(event subscriptions.Event, out transport.Sender) error
 	defer buffers.Put(buffer)
 	*buffer = f.first.encoder().AppendChange((*buffer)[:0], f.first.ID, string(event.Kind), event.Key)
 	return out.Send(*buffer)
+}
+
+// aside runs work on a goroutine of its own. Reflection would double the stack
+// of this one, which then sits idle with it for as long as the listen lasts.
+func aside(work func() error) (err error) {
+	var done sync.WaitGroup
+	done.Go(func() {
+		defer call.Recover(&err)
+		err = work()
+	})
+	done.Wait()
+	return err
 }

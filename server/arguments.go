@@ -1,0 +1,119 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/schema"
+)
+
+// newInput compiles the decoder of the func's arguments.
+func (f *function) newInput(o *options) (*schema.Input, error) {
+	settings := schema.Options{Source: o.server.source, AllowUnknown: o.allowUnknown || o.kind == kindMethod, Document: o.inputSchema}
+	if f.whole = len(f.arguments) == 1 && o.params == nil && holdsAll(f.arguments[0].typ, o); f.whole {
+		settings.Doc = f.arguments[0].doc
+		return compiled(o.server, f.arguments[0].typ, settings, newWholeInput)
+	}
+	if err := f.nameArguments(o.params); err != nil {
+		return nil, err
+	}
+	params := make([]schema.Param, len(f.arguments))
+	for i, p := range f.arguments {
+		if p.name == "" {
+			return nil, f.errUnnamed(p)
+		}
+		if err := checkFillable(p.typ); err != nil {
+			return nil, err
+		}
+		params[i] = schema.Param{Name: p.name, Type: p.typ, Doc: p.doc}
+	}
+	if f.value.Type().IsVariadic() && len(params) > 0 { // it may be left out
+		last := &params[len(params)-1]
+		last.Type = reflect.PointerTo(last.Type)
+	}
+	return schema.NewParams(params, settings)
+}
+
+func newWholeInput(t reflect.Type, settings schema.Options) (*schema.Input, error) {
+	if err := checkFillable(t); err != nil {
+		return nil, err
+	}
+	return schema.NewInput(t, settings)
+}
+
+type codecKey[T any] struct {
+	typ          reflect.Type
+	doc          *source.Doc
+	allowUnknown bool
+}
+
+// compiled returns the server's one decoder or encoder for a type.
+func compiled[T any](s *Server, t reflect.Type, settings schema.Options, compile func(reflect.Type, schema.Options) (*T, error)) (*T, error) {
+	if settings.Document != nil {
+		return compile(t, settings)
+	}
+	key := codecKey[T]{t, settings.Doc, settings.AllowUnknown}
+	if known, ok := s.codecs.Load(key); ok {
+		return known.(*T), nil
+	}
+	codec, err := compile(t, settings)
+	if err == nil {
+		s.codecs.Store(key, codec)
+	}
+	return codec, err
+}
+
+func checkFillable(t reflect.Type) error {
+	if path, found := findInjected(t, map[reflect.Type]bool{}); found != nil {
+		return fmt.Errorf("%v%s is a %v, which a caller must never fill; make it a parameter of its own: *server.Context, *server.Server or server.Dep[T]", t, path, found)
+	}
+	return nil
+}
+
+func holdsAll(t reflect.Type, o *options) bool {
+	untyped := t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
+	return schema.IsObject(t) || untyped && o.inputSchema != nil
+}
+
+// findInjected looks in an argument for a type that only the framework may fill.
+func findInjected(t reflect.Type, seen map[reflect.Type]bool) (path string, found reflect.Type) {
+	if roleOf(t) != roleArgument || t == reflect.TypeFor[Context]() || t == reflect.TypeFor[Server]() {
+		return "", t
+	}
+	if seen[t] {
+		return "", nil
+	}
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		seen[t] = true
+		return findInjected(t.Elem(), seen)
+	case reflect.Struct:
+		seen[t] = true
+		for field := range t.Fields() {
+			if !field.IsExported() && !field.Anonymous {
+				continue
+			}
+			if path, found := findInjected(field.Type, seen); found != nil {
+				return "." + field.Name + path, found
+			}
+		}
+	}
+	return "", nil
+}
+
+// argument returns argument i of those that newInput's decoder read.
+func (f *function) argument(decoded reflect.Value, i int) reflect.Value {
+	if f.whole {
+		return decoded
+	}
+	value := decoded.Field(i)
+	if want := f.arguments[i].typ; value.Type() != want { // variadic
+		if value.IsNil() {
+			return reflect.Zero(want)
+		}
+		return value.Elem()
+	}
+	return value
+}
