@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
 )
@@ -18,6 +20,9 @@ type member struct {
 	set    *Set
 	prefix string
 	rules  [2]Rules // the set's, then the server's
+
+	stalled atomic.Bool // it has been slow to fail, and has not worked since
+	probing atomic.Bool // it is being listed although it is stalled
 
 	mu   sync.Mutex
 	conn *connection
@@ -84,7 +89,9 @@ func (m *member) reconnect(ctx context.Context) error {
 	if err := m.disconnect(errConnecting); err != nil {
 		m.set.warn(ctx, "closing a server", err)
 	}
+	began := time.Now()
 	c, err := m.dial(ctx)
+	m.noteOutcome(began, err)
 	m.swap(c, err)
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -32,6 +33,8 @@ func (m *member) retry(ctx context.Context, attempt func() error) error {
 		case <-time.After(max(atLeast, backoff+rand.N(backoff/4+1))):
 		case <-ctx.Done():
 			return err
+		case <-m.set.wanted.Done():
+			return err
 		}
 		backoff = max(backoff, min(2*backoff, maxPause))
 		if _, down := m.connection(); down != nil {
@@ -52,6 +55,11 @@ func mayPass(err error) (wait time.Duration, passing bool) {
 	e, ok := errors.AsType[*client.Error](err)
 	if !ok {
 		return 0, errors.Is(err, errConnecting)
+	}
+	if e.Status == 0 && e.Code == http.StatusTooManyRequests { // from server/limit, where a reply has no status
+		milliseconds, _ := strconv.ParseUint(string(rawjson.Lookup(e.Data, "retryAfterMs")), 10, 32)
+		wait = time.Duration(milliseconds) * time.Millisecond
+		return wait, wait <= maxPause
 	}
 	if e.Status == 0 {
 		return 0, e.Code == 0 || e.Code == protocol.CodeInternalError

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/client/toolset"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/limit"
 )
 
 // once makes the next request of a method meet some trouble.
@@ -84,7 +85,7 @@ func TestBackoffDoubles(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second/2)
 		defer cancel()
-		_, err := set.Tools(ctx)
+		_, err := connect(t, toolset.Config{}, f).Tools(ctx)
 		wantIs(t, err, context.DeadlineExceeded)
 		equal(t, len(times), 5)
 	})
@@ -110,6 +111,32 @@ func TestARetryConnectsAgain(t *testing.T) {
 		synctest.Wait()
 		equal(t, call(t, set, "a__x", "").Text(), "a/x")
 		f.wantCalls(t, "x {}")
+	})
+}
+
+func TestARateLimitIsWaitedOutOnAPipe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, "a")
+		f.add(t, "x", server.ReadOnly(), server.Use(limit.Rate(1, 7*time.Second)))
+		f.config.Retries = 1
+		set := connect(t, toolset.Config{}, f)
+		for range 2 {
+			equal(t, call(t, set, "a__x", "").Text(), "a/x")
+		}
+	})
+}
+
+func TestCloseEndsThePauseBeforeARetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, "a", "x")
+		f.config.Retries, f.config.Backoff = 1, time.Minute
+		f.on(protocol.MethodListTools, failWith(protocol.CodeInternalError, "oops"))
+		set := connect(t, toolset.Config{}, f)
+		time.AfterFunc(time.Second, func() { wantIs(t, set.Close(), nil) })
+		start := time.Now()
+		_, err := set.Call(t.Context(), "a__x", nil)
+		wantIs(t, err, toolset.ErrClosed)
+		equal(t, time.Since(start), time.Second)
 	})
 }
 

@@ -28,6 +28,8 @@ type Set struct {
 	members   []*member
 	lifecycle *semaphore.Weighted
 	closed    atomic.Bool
+	wanted    context.Context // ends as Close is called, and with it the lists and the retries under way
+	giveUp    context.CancelFunc
 	waiting   waitingRoom
 }
 
@@ -42,6 +44,7 @@ func Connect(ctx context.Context, config Config) (*Set, error) {
 	config.Reserved = slices.Clone(config.Reserved)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Set{config: config, lifecycle: semaphore.NewWeighted(1)}
+	s.wanted, s.giveUp = context.WithCancel(context.Background())
 	s.waiting.capacity = cmp.Or(config.MaxPending, defaultMaxPending)
 	s.waiting.ttl = cmp.Or(config.PendingTTL, defaultPendingTTL)
 	for _, server := range servers {
@@ -105,11 +108,20 @@ func (s *Set) connect(ctx context.Context, chosen func(*member) bool, failed fun
 // approval. It reports each server that had to be stopped by force or outlasted
 // CloseTimeout; the stopping of the latter goes on in the background.
 func (s *Set) Close() error {
+	s.giveUp()
 	_ = s.lifecycle.Acquire(context.Background(), 1) // fails only if its context ends
 	defer s.lifecycle.Release(1)
 	s.closed.Store(true)
 	s.waiting.clear()
 	return errors.Join(s.each(func(_ int, m *member) error { return m.disconnect(ErrClosed) })...)
+}
+
+// stopped returns the reason, if there is one, that the run of ctx cannot go on.
+func (s *Set) stopped(ctx context.Context) error {
+	if s.wanted.Err() != nil {
+		return ErrClosed
+	}
+	return ctx.Err()
 }
 
 // each runs a func for all members at once, and returns the outcomes in order.

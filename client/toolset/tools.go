@@ -1,18 +1,13 @@
 package toolset
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/client/toolset/internal/strict"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -30,13 +25,17 @@ type Tool struct {
 // Tools lists the tools that the run of ctx may use, asking the servers in
 // parallel. They are the caller's to change, and in the order of the Config.
 // A server that fails is left out and is in [Set.Failed]; with RequireAll it is an error.
+//
+// Without RequireAll, a server that was slow to fail holds up no later list for more
+// than 200 ms. It is asked again in the background, and is back once it has answered.
 func (s *Set) Tools(ctx context.Context) ([]Tool, error) {
+	if err := s.stopped(ctx); err != nil {
+		return nil, err
+	}
 	lists := make([][]*entry, len(s.members))
-	errs := s.each(func(i int, m *member) error {
-		return m.retry(ctx, func() (err error) {
-			lists[i], err = m.list(ctx)
-			return err
-		})
+	errs := s.each(func(i int, m *member) (err error) {
+		lists[i], err = m.survey(ctx)
+		return err
 	})
 	if err := s.stopped(ctx); err != nil {
 		return nil, err
@@ -53,14 +52,6 @@ func (s *Set) Tools(ctx context.Context) ([]Tool, error) {
 		}
 	}
 	return tools, nil
-}
-
-// stopped returns the reason, if there is one, that the run of ctx cannot go on.
-func (s *Set) stopped(ctx context.Context) error {
-	if s.closed.Load() {
-		return ErrClosed
-	}
-	return ctx.Err()
 }
 
 // list returns the member's tools, from the cache if that is allowed.
@@ -140,58 +131,4 @@ func (m *member) offers(ctx context.Context, e *entry) bool {
 		}
 	}
 	return true
-}
-
-// An entry is a listed tool. It never changes, and only copies of it are handed out.
-type entry struct {
-	member     *member
-	name       string // the model's
-	ownName    string // the server's
-	definition []byte // the protocol.Tool, encoded
-	parameters []byte
-	strict     func() *strict.Schema // nil if parameters is what the model sees
-	repeatable bool
-}
-
-func (m *member) newEntry(name string, tool protocol.Tool) (*entry, error) {
-	parameters, err := strict.Object(tool.InputSchema)
-	if err != nil {
-		return nil, err
-	}
-	if rawjson.IsAbsent(tool.InputSchema) {
-		tool.InputSchema = parameters
-	}
-	e := &entry{member: m, name: name, ownName: tool.Name, parameters: parameters}
-	if hints := tool.Annotations; hints != nil {
-		e.repeatable = hints.ReadOnly != nil && *hints.ReadOnly || hints.Idempotent != nil && *hints.Idempotent
-	}
-	e.strict = sync.OnceValue(func() *strict.Schema {
-		if !m.set.config.StrictSchemas {
-			return nil
-		}
-		converted, err := strict.Convert(parameters)
-		if err != nil {
-			m.set.config.Logger.Debug("a schema cannot be made strict", "tool", name, "reason", err)
-		}
-		return converted
-	})
-	e.definition, err = rawjson.Marshal(tool)
-	return e, err
-}
-
-// tool returns a copy that shares no memory with the entry.
-func (e *entry) tool() Tool {
-	t := Tool{Name: e.name, Parameters: e.parameters, Server: e.member.Name}
-	_ = rawjson.Unmarshal(e.definition, &t.Definition) // it was encoded from this type
-	t.Description = cmp.Or(t.Definition.Description, t.Definition.Title)
-	if converted := e.strict(); converted != nil {
-		t.Parameters, t.Strict = converted.JSON, true
-	}
-	t.Parameters = bytes.Clone(t.Parameters)
-	return t
-}
-
-// sameAs reports whether two entries define a tool alike.
-func (e *entry) sameAs(other *entry) bool {
-	return e == other || bytes.Equal(rawjson.Canonical(e.definition), rawjson.Canonical(other.definition))
 }
