@@ -11,8 +11,10 @@ import (
 	"path"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
+	"unicode/utf8"
 )
 
 // maxLinks bounds the symbolic links on the way to one file, and so ends a loop of them.
@@ -35,7 +37,7 @@ type File struct {
 	Size   int64
 }
 
-// Find returns the file that a name leads to. It opens nothing, if FS is an fs.ReadLinkFS.
+// Find returns the file that a name leads to. It opens no file, if FS is an fs.ReadLinkFS.
 func (t Tree) Find(name string) (File, error) {
 	if !fs.ValidPath(name) {
 		return File{}, fs.ErrNotExist
@@ -52,6 +54,8 @@ func (t Tree) Find(name string) (File, error) {
 		switch {
 		case err != nil:
 			return File{}, plain(err)
+		case t.misspelt(at, element):
+			return File{}, fs.ErrNotExist
 		case info.IsDir():
 			at = next
 		case info.Mode().IsRegular() && rest == "":
@@ -67,6 +71,26 @@ func (t Tree) Find(name string) (File, error) {
 		}
 	}
 	return File{}, fs.ErrNotExist
+}
+
+// misspelt reports whether a folder took element for a name that is spelt otherwise. Some
+// disks ignore case and the form of accents, and a rule about a name must not be got round so.
+func (t Tree) misspelt(dir, element string) bool {
+	if !strings.ContainsFunc(element, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		// Most names need no search of the folder: they have no case, or this disk minds it.
+		other := strings.ToUpper(element)
+		if other == element {
+			other = strings.ToLower(element)
+		}
+		if other == element {
+			return false
+		}
+		if _, err := fs.Lstat(t.FS, path.Join(dir, other)); errors.Is(err, fs.ErrNotExist) {
+			return false
+		}
+	}
+	names, _ := t.names(dir)
+	return !slices.Contains(names, element)
 }
 
 // readLink returns where a link leads, relative to its folder.
