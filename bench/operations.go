@@ -63,8 +63,8 @@ func structsCall() load {
 	}
 }
 
-func textCall() load {
-	args := workload.EchoArgs{Text: prose(1_000_000)}
+func textCall(size int) load {
+	args := workload.EchoArgs{Text: workload.Prose(size)}
 	return load{
 		workload: workload.Text, warmUp: 5, stretch: 2,
 		invalid: new(callOf(workload.EchoTool, noArguments)),

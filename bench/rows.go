@@ -10,7 +10,7 @@ import (
 func allScenarios() []scenario {
 	// busy is enough HTTP connections to keep a server's cores at work.
 	const busy = 8
-	small, structs, text := smallCall(), structsCall(), textCall()
+	small, structs, text := smallCall(), structsCall(), textCall(1_000_000)
 	list, read := listTools(), readShelves()
 
 	return []scenario{

@@ -18,6 +18,9 @@ type CatalogTool struct {
 	Call func(arguments json.RawMessage) (string, error)
 }
 
+// Branches begin the names of the tools of [Catalog].
+var Branches = []string{"north", "south", "east", "west"}
+
 // Catalog returns 200 tools with 50 distinct argument types: five operations
 // on ten kinds of record, in each of four branches.
 func Catalog() []CatalogTool {
@@ -28,9 +31,8 @@ func Catalog() []CatalogTool {
 		operations[[7]byte]("publisher"), operations[[8]byte]("review"),
 		operations[[9]byte]("shipment"), operations[[10]byte]("supplier"),
 	)
-	branches := []string{"north", "south", "east", "west"}
-	tools := make([]CatalogTool, 0, len(branches)*len(kinds))
-	for _, branch := range branches {
+	tools := make([]CatalogTool, 0, len(Branches)*len(kinds))
+	for _, branch := range Branches {
 		for _, tool := range kinds {
 			tool.Name = branch + "_" + tool.Name
 			tool.Description += " Acts on the " + branch + " branch only."
@@ -103,4 +105,11 @@ type exportArgs[Kind any] struct {
 	To       string   `json:"to" doc:"The last day, as YYYY-MM-DD."`
 	Columns  []string `json:"columns,omitempty" doc:"The fields to export; all of them if left out."`
 	MinTotal float64  `json:"min_total,omitempty" doc:"Skip records worth less than this, in €."`
+}
+
+// JSONType names the type of a catalog tool's argument as JSON Schema does.
+func JSONType(t reflect.Type) string {
+	return [...]string{
+		reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Float64: "number", reflect.Slice: "array",
+	}[t.Kind()]
 }

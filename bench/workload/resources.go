@@ -33,6 +33,9 @@ func (s Shelf) Read(id string) string {
 // WatchedURI is the resource that every listen stream subscribes to.
 const WatchedURI = "library://stock"
 
+// WatchedPrefix begins the URIs of streams that each have a resource to themselves.
+const WatchedPrefix = WatchedURI + "/"
+
 // ReadWatched is the content of [WatchedURI].
 func ReadWatched() string { return "All titles are in stock." }
 

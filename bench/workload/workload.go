@@ -1,4 +1,4 @@
-// Package workload holds the types and handler logic that all three benchmark
+// Package workload holds the types and handler logic that all the benchmark
 // servers share, so that they differ only in the framework around it.
 package workload
 
@@ -16,10 +16,29 @@ const (
 	Dependencies Name = "dependencies" // QuoteTool
 	Question     Name = "question"     // ReserveTool
 	Listen       Name = "listen"       // WatchedURI, TouchTool and CollectTool
+
+	Wide       Name = "wide"       // the tools of shapes.go and features.go, BlobURI and ReviewPrompt
+	Middleware Name = "middleware" // AddTool, as AddLayers inside Layers of middleware
+	PerCaller  Name = "per-caller" // Catalog, each tool only for the callers who MaySee it
+	Tasks      Name = "tasks"      // AddTool, as a task
 )
 
-// ProfileVariable is the environment variable that tells the mcpfunc server,
-// and no other, which file to write a CPU profile to.
+// The workloads that only mcpfunc serves.
+const (
+	Document      Name = "document"       // DocumentTool
+	Authorized    Name = "authorized"     // Small, for holders of a token for Audience
+	Traced        Name = "traced"         // Small, and RecordingTool
+	SmallReplica  Name = "small-replica"  // Small, on Redis
+	ListenReplica Name = "listen-replica" // Listen, on Redis
+	ListenApart   Name = "listen-apart"   // Listen, and a resource for each id after WatchedPrefix
+	Source        Name = "source"         // DocumentedTool, from a source of the size asked for
+)
+
+// Audience is the resource that the tokens of [Authorized] are for. Nothing connects to it.
+const Audience = "http://127.0.0.1/mcp"
+
+// ProfileVariable is the environment variable that tells a program built with
+// the tag profile which file to write a CPU profile to.
 const ProfileVariable = "MCPFUNC_BENCH_CPUPROFILE"
 
 // Tool is how a tool is published.
@@ -37,6 +56,9 @@ var (
 	ReserveTool = Tool{"reserve", "Reserves a book, after asking whom for."}
 	TouchTool   = Tool{"touch", "Tells listeners that a resource has changed."}
 	CollectTool = Tool{"collect", "Returns unused memory to the system."}
+
+	DocumentTool  = Tool{"document", "Returns a long text."}
+	RecordingTool = Tool{"recording", "Says whether its span is recorded."}
 )
 
 // AddArgs are the arguments of the small call.

@@ -17,14 +17,6 @@ type objectSchema struct {
 	Required   []string
 }
 
-var jsonTypes = map[reflect.Kind]string{
-	reflect.String:  "string",
-	reflect.Bool:    "boolean",
-	reflect.Int:     "integer",
-	reflect.Float64: "number",
-	reflect.Slice:   "array",
-}
-
 // describes verifies that s gives each field of the struct t its type and
 // description, and requires the right ones.
 func (s objectSchema) describes(t reflect.Type) error {
@@ -34,7 +26,7 @@ func (s objectSchema) describes(t reflect.Type) error {
 	for field := range t.Fields() {
 		name, _, optional := strings.Cut(field.Tag.Get("json"), ",omitempty")
 		property := s.Properties[name]
-		if property.Type != jsonTypes[field.Type.Kind()] || property.Description != field.Tag.Get("doc") {
+		if property.Type != workload.JSONType(field.Type) || property.Description != field.Tag.Get("doc") {
 			return fmt.Errorf("property %s is %+v", name, property)
 		}
 		if slices.Contains(s.Required, name) == optional {

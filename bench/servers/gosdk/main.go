@@ -27,6 +27,9 @@ var workloads = map[workload.Name]func(*mcp.Server){
 	workload.Dependencies: func(s *mcp.Server) { addStructured(s, workload.QuoteTool, workload.QuoteByHand) },
 	workload.Question:     addReserve,
 	workload.Listen:       addWatched,
+	workload.Wide:         addWide,
+	workload.Middleware:   addLayered,
+	workload.PerCaller:    addPerCaller,
 }
 
 func serve(config launch.Config, register func(*mcp.Server)) error {
@@ -36,6 +39,7 @@ func serve(config launch.Config, register func(*mcp.Server)) error {
 		// Without these two, resource subscriptions are refused.
 		SubscribeHandler:   func(context.Context, *mcp.SubscribeRequest) error { return nil },
 		UnsubscribeHandler: func(context.Context, *mcp.UnsubscribeRequest) error { return nil },
+		CompletionHandler:  complete,
 	})
 	register(s)
 	if config.Addr == "" {

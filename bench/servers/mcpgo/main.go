@@ -30,6 +30,10 @@ var workloads = map[workload.Name]func(*server.MCPServer){
 	workload.Dependencies: func(s *server.MCPServer) { addStructured(s, workload.QuoteTool, workload.QuoteByHand) },
 	workload.Question:     addReserve,
 	workload.Listen:       addWatched,
+	workload.Wide:         addWide,
+	workload.Middleware:   addLayered,
+	workload.PerCaller:    addPerCaller,
+	workload.Tasks:        addTask,
 }
 
 func serve(config launch.Config, register func(*server.MCPServer)) error {

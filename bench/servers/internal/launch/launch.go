@@ -5,6 +5,7 @@ import (
 	"flag"
 	"log"
 
+	"github.com/mcpfunc/mcpfunc/bench/internal/profile"
 	"github.com/mcpfunc/mcpfunc/bench/workload"
 )
 
@@ -19,22 +20,26 @@ type Config struct {
 	Workload  workload.Name
 	Addr      string // empty for stdio
 	Handshake bool   // the HTTP clients will open sessions
+	Size      int    // of a workload that grows
+	Backend   string // the issuer's URL or Redis's address, for a workload that needs one
 }
 
-// Main parses the command line and calls serve with the func that registers
+// Main parses the command line and calls serve with what sets up
 // the chosen workload. It exits on an error.
-func Main[Server any](workloads map[workload.Name]func(Server), serve func(Config, func(Server)) error) {
+func Main[Setup any](workloads map[workload.Name]Setup, serve func(Config, Setup) error) {
 	var config Config
 	flag.StringVar((*string)(&config.Workload), "workload", string(workload.Small), "what to register")
 	flag.StringVar(&config.Addr, "http", "", "serve HTTP on this `address` in place of stdio")
 	flag.BoolVar(&config.Handshake, "handshake", false, "expect handshake clients over HTTP")
+	flag.IntVar(&config.Size, "size", 0, "how large to make a workload that grows")
+	flag.StringVar(&config.Backend, "backend", "", "the issuer or the Redis to use")
 	flag.Parse()
 
-	register, ok := workloads[config.Workload]
+	setup, ok := workloads[config.Workload]
 	if !ok {
 		log.Fatalf("unknown workload %q", config.Workload)
 	}
-	if err := serve(config, register); err != nil {
+	if err := profile.During(func() error { return serve(config, setup) }); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -7,6 +7,7 @@
 package peerschema
 
 import (
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -14,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/mcpfunc/mcpfunc/bench/workload"
 )
 
 var (
@@ -21,15 +24,47 @@ var (
 	encoded = map[reflect.Type]json.RawMessage{}
 )
 
+// written has the schemas that the library cannot derive.
+var written = map[reflect.Type]string{
+	reflect.TypeFor[workload.Payment](): workload.PaymentSchema,
+	reflect.TypeFor[workload.Category](): `{
+		"type": "object", "additionalProperties": false, "required": ["name", "books", "children"],
+		"properties": {
+			"name": {"type": "string", "minLength": 1},
+			"books": {"type": "integer", "minimum": 0},
+			"children": {"type": "array", "items": {"$ref": "#"}}
+		}
+	}`,
+}
+
 // Of returns the schema of t, derived once. It is for start-up: it panics on a
 // type or tag that it cannot express, and is not safe for concurrent use.
 func Of(t reflect.Type) *jsonschema.Schema {
 	if derived[t] == nil {
-		schema := must(jsonschema.ForType(withoutConstraints(t), nil))
-		annotate(schema, t)
-		derived[t] = schema
+		derived[t] = derive(t)
 	}
 	return derived[t]
+}
+
+func derive(t reflect.Type) *jsonschema.Schema {
+	if text, ok := written[t]; ok {
+		schema := new(jsonschema.Schema)
+		return must(schema, json.Unmarshal([]byte(text), schema))
+	}
+	schema := must(jsonschema.ForType(withoutConstraints(t), nil))
+	annotate(schema, t)
+	return schema
+}
+
+// standIn returns the type whose schema mcpfunc publishes for a t that encodes itself, or nil.
+func standIn(t reflect.Type) reflect.Type {
+	switch {
+	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		return reflect.TypeFor[string]()
+	case t.Implements(reflect.TypeFor[json.Marshaler]()):
+		return reflect.TypeFor[any]()
+	}
+	return nil
 }
 
 // JSON is [Of], encoded once.
@@ -42,6 +77,9 @@ func JSON(t reflect.Type) json.RawMessage {
 
 // withoutConstraints returns t less the jsonschema tags, which the library refuses.
 func withoutConstraints(t reflect.Type) reflect.Type {
+	if plain := standIn(t); plain != nil {
+		return plain
+	}
 	switch t.Kind() {
 	case reflect.Slice:
 		return reflect.SliceOf(withoutConstraints(t.Elem()))
@@ -62,6 +100,9 @@ func withoutConstraints(t reflect.Type) reflect.Type {
 }
 
 func annotate(schema *jsonschema.Schema, t reflect.Type) {
+	if standIn(t) != nil {
+		return
+	}
 	switch t.Kind() {
 	case reflect.Slice:
 		schema.Type, schema.Types = "array", nil // never null, as in mcpfunc

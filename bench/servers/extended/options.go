@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"strconv"
+
+	goredis "github.com/redis/go-redis/v9"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/mcpfunc/mcpfunc/bench/servers/internal/launch"
+	"github.com/mcpfunc/mcpfunc/bench/servers/internal/ours"
+	"github.com/mcpfunc/mcpfunc/bench/workload"
+	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/auth"
+	"github.com/mcpfunc/mcpfunc/server/otel"
+	"github.com/mcpfunc/mcpfunc/subscriptions/redis"
+)
+
+func authorized(config launch.Config) *server.Server {
+	return ours.New(ours.Workloads[workload.Small], auth.Require(auth.Config{Resource: workload.Audience, Issuer: config.Backend}))
+}
+
+// addTraced records every span, and hands it to an exporter that drops it.
+func addTraced(s *server.Server) {
+	provider := sdktrace.NewTracerProvider(sdktrace.WithSampler(sdktrace.AlwaysSample()), sdktrace.WithSyncer(tracetest.NewNoopExporter()))
+	s.Use(otel.Middleware(otel.Config{TracerProvider: provider}))
+	ours.Workloads[workload.Small](s)
+	ours.AddTool(s, workload.RecordingTool, func(ctx context.Context) string {
+		return strconv.FormatBool(trace.SpanFromContext(ctx).IsRecording())
+	})
+}
+
+func replica(of workload.Name) setup {
+	return func(config launch.Config) *server.Server {
+		return ours.New(ours.Workloads[of], redis.Replicas(goredis.NewClient(&goredis.Options{Addr: config.Backend})))
+	}
+}
