@@ -27,6 +27,24 @@ type decoder struct {
 	mode      mode
 	unwrapped bool // the JSON came out of a string, and none inside it may again
 	scratch   []byte
+	room      int // bytes that the value may yet take; decoding stops once it is negative
+}
+
+// A decoded value is bounded by the size of its JSON, since {} may stand for a struct of any width.
+const (
+	roomAtLeast = 16 << 20
+	roomPerByte = 16
+	mapBytes    = 256 // about what a small map takes
+)
+
+func (d *decoder) spend(bytes uintptr) { d.room -= int(bytes) }
+
+// allocate points v at a new value, and returns that.
+func (d *decoder) allocate(v reflect.Value) reflect.Value {
+	t := v.Type().Elem()
+	d.spend(t.Size())
+	v.Set(reflect.New(t))
+	return v.Elem()
 }
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
@@ -35,9 +53,13 @@ var decoders = sync.Pool{New: func() any { return new(decoder) }}
 func decode(n *node, data []byte, m mode) (reflect.Value, error) {
 	const mostScratch = 4 << 20
 	d := decoders.Get().(*decoder)
-	d.mode = m
+	room := roomAtLeast + roomPerByte*len(data)
+	d.mode, d.room = m, room
 	v := reflect.New(n.typ).Elem()
-	d.read(n, data, v)
+	if d.read(n, data, v); d.room < 0 {
+		d.Reset() // the other problems may come of stopping early
+		d.Addf("too many items: once decoded they are over the limit of %d bytes; send fewer at a time", room)
+	}
 	err := errorOf(&d.List)
 	if d.Reset(); cap(d.scratch) > mostScratch {
 		d.scratch = nil
@@ -62,7 +84,7 @@ func (d *decoder) read(n *node, data []byte, v reflect.Value) {
 
 // more reports whether to go on with the open object or array.
 func (d *decoder) more() bool {
-	if d.Full() {
+	if d.Full() || d.room < 0 {
 		d.cursor.Stop()
 	}
 	return d.cursor.More()
@@ -84,8 +106,7 @@ func (d *decoder) value(n *node, v reflect.Value) {
 	}
 	switch n.kind {
 	case kindPointer:
-		v.Set(reflect.New(n.elem.typ))
-		d.value(n.elem, v.Elem())
+		d.value(n.elem, d.allocate(v))
 	case kindRef:
 		d.value(n.elem, v)
 	case kindCustom:
@@ -167,7 +188,7 @@ func (d *decoder) fields(o *object, v reflect.Value) {
 		}
 		given[i] = true
 		d.Enter(f.name)
-		d.value(f.node, f.reach(v))
+		d.value(f.node, d.reach(f, v))
 		d.Leave()
 	}
 	if d.mode == bindOnly {
@@ -179,9 +200,9 @@ func (d *decoder) fields(o *object, v reflect.Value) {
 		case f.required:
 			d.Missing(f.name, f.node.expectation())
 		case f.preset.IsValid():
-			f.reach(v).Set(f.preset)
+			d.reach(f, v).Set(f.preset)
 		case f.fallback != nil:
-			d.read(f.node, f.fallback, f.reach(v))
+			d.read(f.node, f.fallback, d.reach(f, v))
 		}
 	}
 }
@@ -198,11 +219,11 @@ func (o *object) find(key []byte, likely int) (int, bool) {
 }
 
 // reach returns the field in v, making the embedded structs on the way.
-func (f *field) reach(v reflect.Value) reflect.Value {
+func (d *decoder) reach(f *field, v reflect.Value) reflect.Value {
 	for _, i := range f.index {
 		if v.Kind() == reflect.Pointer {
 			if v.IsNil() {
-				v.Set(reflect.New(v.Type().Elem()))
+				d.allocate(v)
 			}
 			v = v.Elem()
 		}
@@ -212,6 +233,7 @@ func (f *field) reach(v reflect.Value) reflect.Value {
 }
 
 func (d *decoder) entries(n *node, v reflect.Value) {
+	d.spend(mapBytes)
 	v.Set(reflect.MakeMap(n.typ))
 	key, value := reflect.New(n.key.typ).Elem(), reflect.New(n.elem.typ).Elem()
 	for d.more() {
@@ -222,6 +244,7 @@ func (d *decoder) entries(n *node, v reflect.Value) {
 		d.leaf(n.key, quoted, key)
 		d.value(n.elem, value)
 		d.Leave()
+		d.spend(n.key.typ.Size() + n.elem.typ.Size())
 		v.SetMapIndex(key, value)
 	}
 }
@@ -244,6 +267,7 @@ func (d *decoder) elements(n *node, v reflect.Value) {
 			if count == v.Cap() {
 				v.Grow(max(count, 4))
 			}
+			d.spend(n.elem.typ.Size())
 			v.SetLen(count + 1)
 		}
 		start, before := d.cursor.Offset(), d.Len()
@@ -276,9 +300,12 @@ func fingerprint(n *node, v reflect.Value, sent []byte) []byte {
 // dynamic decodes the next value as encoding/json fills an any, except that an
 // integer beyond the precision of a float64 is a json.Number.
 func (d *decoder) dynamic() any {
+	const anyBytes = 24
+	d.spend(anyBytes)
 	switch d.cursor.Peek() {
 	case '{':
 		object := map[string]any{}
+		d.spend(mapBytes)
 		for d.cursor.Enter(); d.more(); {
 			key := d.text(d.cursor.Value())
 			object[key] = d.dynamic()
