@@ -75,7 +75,7 @@ const (
 	errAudience  flaw = "the token is for another audience"
 	errExpired   flaw = "the token has expired, or has no expiry"
 	errClaims    flaw = "the token is not valid yet, or its claims are malformed"
-	errBound     flaw = "the token is bound to a DPoP key, and is no bearer token"
+	errBound     flaw = "the token is bound to a DPoP key or a certificate, and is no bearer token"
 	errNobody    flaw = "the token names neither a subject nor a client"
 )
 

@@ -183,6 +183,7 @@ func TestBadConfigPanics(t *testing.T) {
 		`"a b" is not a scope`:           {Resource: resource, Issuer: issuerURL, Scopes: []string{"a b"}},
 		"offline_access":                 {Resource: resource, Issuer: issuerURL, Scopes: []string{"offline_access"}},
 		"JWT.Audience is empty":          {Resource: resource, Issuer: issuerURL, Verifier: &auth.JWT{Issuer: issuerURL}},
+		`JWT.KeysURL is "/keys"`:         {Resource: resource, Issuer: issuerURL, Verifier: &auth.JWT{Issuer: issuerURL, Audience: resource, KeysURL: "/keys"}},
 		`JWT.Issuer is ""`:               {Resource: resource, Issuer: issuerURL, Verifier: &auth.JWT{Audience: resource}},
 	} {
 		func() {

@@ -143,8 +143,10 @@ type way struct {
 	sse      bool
 }
 
+var ways = []way{{"modern", protocol.Latest, false}, {"handshake", protocol.LatestHandshake, false}, {"sse", protocol.LatestHandshake, true}}
+
 func eachWay(t *testing.T, test func(*testing.T, way)) {
-	for _, w := range []way{{"modern", protocol.Latest, false}, {"handshake", protocol.LatestHandshake, false}, {"sse", protocol.LatestHandshake, true}} {
+	for _, w := range ways {
 		t.Run(w.name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(t, w) }) })
 	}
 }

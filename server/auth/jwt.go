@@ -135,15 +135,16 @@ func (j *JWT) principalOf(token *oidc.IDToken) (*server.Principal, error) {
 	if token.Claims(&claims) != nil {
 		return nil, errClaims
 	}
-	confirmation, _ := claims["cnf"].(map[string]any)
 	switch {
+	case hasLookalike(claims):
+		return nil, errClaims
 	case token.Issuer != j.Issuer:
 		return nil, fmt.Errorf("%w: %.200q, not %q", errIssuer, token.Issuer, j.Issuer)
 	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return canonical(audience) == canonical(j.Audience) }):
 		return nil, fmt.Errorf("%w: %.200q, not %q", errAudience, token.Audience, j.Audience)
 	case !time.Now().Before(token.Expiry):
 		return nil, errExpired
-	case confirmation["jkt"] != nil:
+	case claims["cnf"] != nil:
 		return nil, errBound
 	}
 	text := func(name string) string {
@@ -158,6 +159,18 @@ func (j *JWT) principalOf(token *oidc.IDToken) (*server.Principal, error) {
 		Issuer: token.Issuer, Subject: token.Subject, ClientID: cmp.Or(text("client_id"), text("azp"), text("cid")),
 		Scopes: scopes, Expiry: token.Expiry, Claims: claims,
 	}, nil
+}
+
+// hasLookalike reports whether a claim differs only by case from one that go-oidc reads, and so would pass for it.
+func hasLookalike(claims map[string]any) bool {
+	for name := range claims {
+		for _, registered := range []string{"iss", "sub", "aud", "exp", "nbf"} {
+			if name != registered && strings.EqualFold(name, registered) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // canonical returns one spelling for those that clients give the same URL. It leaves other audiences alone.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -30,6 +31,9 @@ func newKeySource(issuer, keysURL string, client *http.Client) (*keySource, erro
 	parsed, err := parseIdentifier("JWT.Issuer", issuer)
 	if err != nil {
 		return nil, err
+	}
+	if u, err := url.Parse(keysURL); keysURL != "" && (err != nil || !isSecure(u)) {
+		return nil, fmt.Errorf("JWT.KeysURL is %q; it must be an https URL, or an http one on loopback", keysURL)
 	}
 	const openID = "/.well-known/openid-configuration"
 	s := &keySource{issuer: issuer, given: keysURL, client: *client, metadata: slices.Compact([]string{
