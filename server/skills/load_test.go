@@ -45,6 +45,14 @@ func TestSkillsAtTheLimitsLoad(t *testing.T) {
 	same(t, 512, len(ask(t, servertest.Connect(t, serve(t, fsys)), "skills/list", "", "").Skills[0].Manifest))
 }
 
+func TestASecondSetIsRefusedAndTheFirstStays(t *testing.T) {
+	s := serve(t, pdf(head+"---\nFirst"))
+	if err := skills.Add(s, pdf(head+"---\nSecond")); err == nil || !strings.Contains(err.Error(), "has skills already") {
+		t.Errorf("got %v", err)
+	}
+	same(t, head+"---\nFirst", servertest.Connect(t, s).Read("skill://pdf/SKILL.md"))
+}
+
 func TestMalformedSkillsAreNamed(t *testing.T) {
 	crowded, heavy := library("pdf/SKILL.md"), library("pdf/SKILL.md")
 	for i := range 512 {

@@ -23,9 +23,11 @@
 package skills
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
+	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
@@ -34,16 +36,23 @@ import (
 
 const scheme = "skill://"
 
+// takenKey finds whether a server has its skills.
+type takenKey struct{}
+
 // Add serves the skills in fsys, at any depth. It reads them once, into memory, so
 // that what is served always matches its digest. Dotfiles, links that leave fsys
 // and files that belong to no skill are left out.
 //
 // Its error names each file that is malformed, and then nothing is served. A server
-// has one set of skills: a second call panics, as Server.Method does.
+// has one set of skills: a second is an error too.
 func Add(s *server.Server, fsys fs.FS, options ...server.Option) error {
 	l, err := load(fsys)
 	if err != nil {
 		return fmt.Errorf("skills: %w", err)
+	}
+	taken := server.Once(s, takenKey{}, func() *atomic.Bool { return new(atomic.Bool) })
+	if taken.Swap(true) {
+		return errors.New("skills: the server has skills already; serve them all from one file system")
 	}
 	err = s.AddResource(scheme+"{+path}", l.read,
 		server.Name("skills"), server.Description("A file of a skill, by its path."), server.Options(options...),
@@ -51,6 +60,7 @@ func Add(s *server.Server, fsys fs.FS, options ...server.Option) error {
 		server.AllowUnsafePaths(), // a path is only ever looked up in memory
 	)
 	if err != nil {
+		taken.Store(false)
 		return err
 	}
 	s.Method("skills/list", l.list, server.Params("cursor"))
