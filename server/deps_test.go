@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
@@ -154,4 +155,46 @@ func TestAProviderCannotWaitForItself(t *testing.T) {
 	s.Resource("a://b", func(server.Dep[tx]) string { return "" })
 	s.Tool(func(server.Dep[tx]) {}, server.Name("x"))
 	mentions(t, say(t, direct.connect(t, s), "x", "{}"), "a cycle")
+}
+
+// problems is an error that == cannot compare.
+type problems []string
+
+func (p problems) Error() string { return strings.Join(p, ", ") }
+
+func TestEveryCleanupRunsWhateverTheErrorsType(t *testing.T) {
+	var log logbook
+	s, closed := newServer(t, log.setting()), make(chan error, 1)
+	s.Provide(func() (Point, func(error) error, error) {
+		return Point{}, func(outcome error) error { closed <- outcome; return nil }, nil
+	})
+	s.Provide(func(server.Dep[Point]) (Name, func(error) error, error) {
+		return Name{}, func(outcome error) error { return outcome }, nil
+	})
+	s.Tool(func(server.Dep[Name]) error { return problems{"many"} }, server.Name("fail"))
+	mentions(t, open(t, s, protocol.Latest).call(1, "fail"), `"isError":true`)
+	equal(t, len(closed), 1)
+	mentions(t, &log, "many", "!cleanup failed")
+}
+
+func TestADependencyOutlivesTheReadThatOpenedIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		type transaction struct{ ctx context.Context }
+		s, opened := newServer(t), make(chan context.Context, 1)
+		s.Provide(func(ctx context.Context) (transaction, func(error) error, error) {
+			opened <- ctx
+			return transaction{ctx}, func(error) error { return ctx.Err() }, nil
+		})
+		s.Provide(func(ctx context.Context) (Point, error) { <-ctx.Done(); return Point{}, ctx.Err() })
+		s.Resource("a://quick", func(tx server.Dep[transaction]) (string, error) { return "", tx.Value.ctx.Err() }, server.Timeout(time.Second))
+		s.Resource("a://slow", func(server.Dep[Point]) string { return "" }, server.Timeout(time.Second))
+		s.Tool(func(ctx *server.Context) string {
+			_, first := ctx.ReadResource("a://quick")
+			_, slow := ctx.ReadResource("a://slow")
+			_, second := ctx.ReadResource("a://quick")
+			return fmt.Sprint(first, slow, second)
+		}, server.Name("read"))
+		mentions(t, open(t, s, protocol.Latest).call(1, "read"), "<nil> Timed out after 1s. <nil>", "!isError")
+		<-(<-opened).Done()
+	})
 }

@@ -71,7 +71,7 @@ func (s *Server) apply(
 type sharedKey struct{ root *call.Call }
 
 func (v *invocation) open(ctx *Context) *Context {
-	v.own = new(scope)
+	v.own = &scope{ctx: ctx}
 	key := sharedKey{v.call.Root()}
 	if v.shared, _ = ctx.Value(key).(*scope); v.shared != nil {
 		return ctx
@@ -125,8 +125,13 @@ func (v *invocation) provide(ctx context.Context, p *provider) (reflect.Value, e
 		return reflect.Value{}, p.blame(errors.New("it reads a resource that depends on it: a cycle"))
 	}
 	return in.once(ctx, p, func() (reflect.Value, func(error) error, error) {
-		feeds := v.entry.feeds[p]
-		return v.entry.server.apply(rescope(context.WithValue(ctx, key, true)), p.fn, v.provide,
+		feeds, providing := v.entry.feeds[p], context.WithValue(ctx, key, true)
+		if in != v.own {
+			lent, detach := in.lend(providing)
+			defer detach()
+			providing = lent
+		}
+		return v.entry.server.apply(rescope(providing), p.fn, v.provide,
 			func(i int) reflect.Value { return feeds[i](v.arguments) })
 	})
 }

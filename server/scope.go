@@ -15,6 +15,8 @@ var errScopeClosed = errors.New("the request ended before the dependency was rea
 
 // A scope holds what providers made, until it is closed.
 type scope struct {
+	ctx context.Context // of the handler that opened it; nil for the lifespans
+
 	mu       sync.Mutex
 	cells    []*cell
 	cleanups []func(error) error
@@ -52,6 +54,14 @@ func (s *scope) once(ctx context.Context, p *provider, produce func() (reflect.V
 	return c.value, c.err
 }
 
+// lend returns a context for a provider that a nested read runs for this scope.
+// It ends with the read until detach is called, and from then on with the scope's handler.
+func (s *scope) lend(read context.Context) (_ context.Context, detach func() bool) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(read))
+	context.AfterFunc(s.ctx, func() { cancel(context.Cause(s.ctx)) })
+	return ctx, context.AfterFunc(read, func() { cancel(context.Cause(read)) })
+}
+
 func (s *scope) fill(c *cell, produce func() (reflect.Value, func(error) error, error)) {
 	defer close(c.ready)
 	defer call.Recover(&c.err)
@@ -87,7 +97,7 @@ func (s *scope) close(outcome error, logger *slog.Logger) error {
 		switch err := runCleanup(cleanup, outcome); {
 		case outcome == nil:
 			outcome = err
-		case err != nil && err != outcome: //nolint:errorlint // only a cleanup that hands the outcome back has nothing to add
+		case err != nil && !reflect.DeepEqual(err, outcome): // == panics on some types of error
 			logger.Error("A cleanup failed", "error", err, "outcome", outcome)
 		}
 	}
