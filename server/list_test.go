@@ -15,7 +15,7 @@ import (
 func TestCursorsSurviveChanges(t *testing.T) {
 	everywhere(t, always, func(t *testing.T, r route) {
 		s := newServer(t, server.WithLimits(server.Limits{PageSize: 2}))
-		for _, name := range strings.Split("gbdecf", "") {
+		for name := range strings.SplitSeq("gbdecf", "") {
 			s.Tool(func() {}, server.Name(name))
 		}
 		var seen string
@@ -89,4 +89,19 @@ func TestMetaMerges(t *testing.T) {
 	w := open(t, s, protocol.Latest)
 	w.send(1, "tools/list")
 	mentions(t, w.next(), `"_meta":{"k":2,"ui":{"name":"n","x":1}}`)
+}
+
+func TestEveryPageHasTheSameCacheScope(t *testing.T) {
+	s := newServer(t, server.WithListCache(time.Minute, protocol.CachePublic), server.WithLimits(server.Limits{PageSize: 1}))
+	s.Resource("b://fixed", returning(""))
+	s.Resource("a://{name}", func(Name) string { return "" }, server.VisibleIf(func(*server.Context) bool { return true }),
+		server.Listing(func(_ *server.Context, after string) iter.Seq2[protocol.Resource, error] {
+			return func(yield func(protocol.Resource, error) bool) {
+				_ = after == "" && yield(protocol.Resource{URI: "a://listed"}, nil)
+			}
+		}))
+	w := open(t, s, protocol.Latest)
+	w.send(1, "resources/list")
+	w.send(2, "resources/list", `"cursor":`+member(w.next(), "result", "nextCursor"))
+	mentions(t, w.next(), "b://fixed", `"cacheScope":"private"`)
 }
