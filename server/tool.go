@@ -123,7 +123,14 @@ func (e *entry) checkHeaders(c *call.Call) error {
 		return nil
 	}
 	for _, mirror := range e.input.Headers() {
-		if failure := header.Check(round.Header, mirror.Name, rawjson.Lookup(c.Routing.Arguments, mirror.Path...)); failure != nil {
+		value := []byte(c.Routing.Arguments)
+		for _, key := range mirror.Path {
+			if _, quoted := rawjson.Text(value); quoted {
+				return header.Mismatch("%s mirrors a member of an object that was sent as a string", mirror.Name)
+			}
+			value = rawjson.Lookup(value, key)
+		}
+		if failure := header.Check(round.Header, mirror.Name, value); failure != nil {
 			return failure
 		}
 	}

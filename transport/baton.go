@@ -26,8 +26,9 @@ func (b *baton) run(job Job, crowded bool) (reader bool) {
 		b.spawn(job)
 		return true
 	}
-	turn := b.turns.Add(1)
-	b.holder.Store(turn)
+	turn := b.turns.Load() + 1
+	b.holder.Store(turn) // first, or a watch could find the turn with no holder, and end
+	b.turns.Store(turn)
 	if b.watched.CompareAndSwap(false, true) {
 		b.watch(turn)
 	}

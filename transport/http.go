@@ -6,10 +6,9 @@ import (
 	"errors"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/internal/header"
@@ -39,7 +38,7 @@ func NewHTTP(h Handler, o HTTPOptions) http.Handler {
 	e := &endpoint{
 		Options: o.Options,
 		handler: h,
-		uploads: semaphore.NewWeighted(int64(max(cmp.Or(o.UploadBytes, 256<<20), o.MessageBytes+1))),
+		uploads: uploads{limit: max(cmp.Or(o.UploadBytes, 256<<20), o.MessageBytes+1)},
 		replays: replays{limit: cmp.Or(o.ReplayBytes, 64<<20)},
 	}
 	if replica, ok := h.(interface{ Replica() *cluster.Node }); ok {
@@ -60,7 +59,7 @@ type endpoint struct {
 	Options
 	handler   Handler
 	node      *cluster.Node
-	uploads   *semaphore.Weighted
+	uploads   uploads
 	replays   replays
 	sseConns  sync.Map // id to *sseConn
 	unflushed sync.Once
@@ -105,7 +104,7 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request, sessionID strin
 		return nil, false
 	}
 	conn := e.handler.Stateless()
-	if isBatch(body) {
+	if isBatch(body) && !claimsModern(r.Header) {
 		if sessionID != "" {
 			if conn = out.join(e.findSession(w, r, sessionID, protocol.ID{})); conn == nil {
 				return nil, false
@@ -123,7 +122,7 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request, sessionID strin
 		fail(w, http.StatusBadRequest, id, failure)
 		return nil, false
 	case m.Routing.Revision != nil:
-	case m.Method == protocol.MethodInitialize && !claimsModern(r.Header):
+	case m.Method == protocol.MethodInitialize:
 		conn = out.join(e.openSession(w, r, id))
 	case sessionID != "":
 		conn = out.join(e.findSession(w, r, sessionID, id))
@@ -138,12 +137,18 @@ func (e *endpoint) admit(w http.ResponseWriter, r *http.Request, sessionID strin
 	return job, m.IsRequest()
 }
 
-func claimsModern(h http.Header) bool { return protocol.Revision(h.Get(header.Revision)).Modern() }
+func claimsModern(h http.Header) bool {
+	return slices.ContainsFunc(h[header.Revision], func(named string) bool { return protocol.Revision(named).Modern() })
+}
 
 // checkHeaders makes sure that a proxy that routes on a modern request's headers saw what the server acts on.
 func checkHeaders(h http.Header, m *protocol.Message) *protocol.Error {
-	if !m.IsRequest() || m.Routing.Revision == nil {
+	switch {
+	case !m.IsRequest(), m.Routing.Revision == nil && !claimsModern(h):
 		return nil
+	case m.Routing.Revision == nil:
+		return protocol.Errorf(protocol.CodeInvalidParams, "Invalid params: with %s %.40q, a request needs %s in its _meta",
+			header.Revision, h.Get(header.Revision), protocol.MetaRevision)
 	}
 	if failure := header.Check(h, header.Revision, m.Routing.Revision); failure != nil {
 		return failure

@@ -2,10 +2,12 @@ package transport
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -21,6 +23,21 @@ const (
 
 var errUploadsFull = errors.New("too many large messages are arriving at once")
 
+// uploads counts the bytes that are set aside for large bodies.
+type uploads struct {
+	limit int
+	used  atomic.Int64
+}
+
+// take reserves bytes, if no more than ceiling are in use with them.
+func (u *uploads) take(bytes, ceiling int) bool {
+	if u.used.Add(int64(bytes)) <= int64(ceiling) {
+		return true
+	}
+	u.used.Add(int64(-bytes))
+	return false
+}
+
 // readBody returns a POST's message, or replies and returns false.
 func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	if mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(mediaType), typeJSON) {
@@ -35,7 +52,7 @@ func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, boo
 	case tooLong:
 		fail(w, http.StatusRequestEntityTooLarge, protocol.ID{}, invalid("%v", err))
 	case errors.Is(err, errUploadsFull):
-		busy(w, protocol.ID{}, "The server is busy: "+err.Error()+".")
+		busy(w, protocol.ID{}, fmt.Sprintf("The server is busy: %v, for the limit of %d bytes. Try again shortly.", err, e.uploads.limit))
 	default:
 		fail(w, http.StatusBadRequest, protocol.ID{}, invalid("the body could not be read to its end"))
 	}
@@ -43,6 +60,7 @@ func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, boo
 }
 
 // readAll takes a share of UploadBytes as the body grows, so that slow senders cannot fill the memory.
+// Bytes that are only announced get half of that at most, so that they cannot crowd out those that arrive.
 func (e *endpoint) readAll(body io.Reader, length int64) ([]byte, error) {
 	if length > int64(e.MessageBytes) {
 		return nil, &frame.TooLongError{Limit: e.MessageBytes}
@@ -52,18 +70,21 @@ func (e *endpoint) readAll(body io.Reader, length int64) ([]byte, error) {
 		most, size = e.MessageBytes+1, min(e.MessageBytes+1, 4<<10)
 	}
 	var data []byte
-	var share int64
+	var share int
 	defer func() {
 		if share > 0 {
-			e.uploads.Release(share)
+			e.uploads.used.Add(int64(-share))
 		}
 	}()
 	for ; len(data) < most; size = min(4*size, most) {
-		if size > smallBody {
-			if !e.uploads.TryAcquire(int64(size) - share) {
-				return nil, errUploadsFull
-			}
-			share = int64(size)
+		switch {
+		case size <= smallBody:
+		case data == nil && !e.uploads.take(size, e.uploads.limit/2):
+			size = smallBody
+		case data != nil && !e.uploads.take(size-share, e.uploads.limit):
+			return nil, errUploadsFull
+		default:
+			share = size
 		}
 		for data = append(make([]byte, 0, size), data...); len(data) < size; {
 			n, err := body.Read(data[len(data):size])

@@ -101,11 +101,15 @@ func (e *endpoint) findSSE(ctx context.Context, id string) *sseConn {
 }
 
 func (e *endpoint) acceptSSE(ctx context.Context, c *sseConn, r *http.Request, body []byte) *refusal {
-	if isBatch(body) {
+	modern := claimsModern(r.Header)
+	if isBatch(body) && !modern {
 		e.acceptBatch(ctx, c.conn, body, r, c)
 		return nil
 	}
 	m, id, failure := e.parse(body)
+	if failure == nil && modern {
+		failure = checkHeaders(r.Header, m)
+	}
 	if failure != nil {
 		return &refusal{http.StatusBadRequest, id, failure}
 	}

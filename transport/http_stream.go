@@ -80,9 +80,9 @@ func (s *stream) serve(ctx context.Context, ended chan struct{}, job Job) {
 	select {
 	case <-ended:
 	case <-ctx.Done():
-		if job != nil {
-			job.Disconnected()
-		}
+	}
+	if job != nil && s.live.Load() {
+		job.Disconnected()
 	}
 }
 
@@ -145,9 +145,11 @@ func (s *stream) Reply(message []byte, status *Status) {
 	s.live.Store(false)
 	w := s.response.w
 	switch {
-	case message == nil && !s.streaming && w != nil:
-		w.WriteHeader(http.StatusAccepted)
+	case message == nil && (s.streaming || w == nil):
+	case message == nil && status == nil && s.accepts.events: // a cancelled request
+		s.response.announceEvents()
 	case message == nil:
+		w.WriteHeader(http.StatusAccepted)
 	case s.streaming || !s.accepts.json && status == nil:
 		_ = s.send(message)
 	case w != nil:

@@ -77,7 +77,7 @@ func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, r *ht
 		refuse(conn, out, protocol.ID{}, failure)
 		return
 	}
-	replies := &batch{Stream: out, missing: len(elements)}
+	replies := &batch{Stream: out, missing: len(elements), status: accepted}
 	for _, element := range elements {
 		m, id, failure := o.parse(element)
 		if failure == nil && (m.Method == protocol.MethodInitialize || m.Routing.Revision != nil) {
@@ -89,18 +89,19 @@ func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, r *ht
 		}
 		start(conn.Accept(ctx, m, r, replies))
 		if !m.IsRequest() {
-			replies.Reply(nil, nil)
+			replies.Reply(nil, accepted)
 		}
 	}
 }
 
+// splitBatch copies the elements, so that a request that lasts holds no more than itself.
 func splitBatch(revision protocol.Revision, data []byte) (elements [][]byte, failure *protocol.Error) {
 	if !revision.HasBatches() {
 		return nil, invalid("only a session of revision %s may send a batch", protocol.Revision20250326)
 	}
 	r := rawjson.NewReader(data)
 	for element := range r.Elements() {
-		if elements = append(elements, element); len(elements) > maxBatch {
+		if elements = append(elements, bytes.Clone(element)); len(elements) > maxBatch {
 			break
 		}
 	}
@@ -121,11 +122,18 @@ type batch struct {
 	mu      sync.Mutex
 	missing int
 	replies []byte
+	status  *Status // accepted, until a request turns up
 }
 
-func (b *batch) Reply(message []byte, _ *Status) {
+// accepted is the status of a message that is not a request.
+var accepted = &Status{Code: http.StatusAccepted}
+
+func (b *batch) Reply(message []byte, status *Status) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if status != accepted {
+		b.status = nil
+	}
 	if message != nil {
 		b.replies = append(append(b.replies, ','), message...)
 	}
@@ -136,5 +144,5 @@ func (b *batch) Reply(message []byte, _ *Status) {
 		b.replies[0] = '['
 		b.replies = append(b.replies, ']')
 	}
-	b.Stream.Reply(b.replies, nil)
+	b.Stream.Reply(b.replies, b.status)
 }
