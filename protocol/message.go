@@ -15,6 +15,7 @@ type Message struct {
 	Params json.RawMessage
 	Result json.RawMessage
 	Error  *Error
+	Size   int // of the parsed text, in bytes
 
 	// Routing has the parts of Params that decide where a request goes.
 	Routing Routing
@@ -65,6 +66,7 @@ func ParseMessage(data []byte) (*Message, *Error) {
 		}
 	})
 	err := r.Close()
+	m.Size = len(data)
 	m.ID, _ = parseID(id)
 	m.Method, _ = rawjson.Text(method)
 

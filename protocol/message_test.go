@@ -99,6 +99,7 @@ var accepted = map[string]p.Message{
 
 func TestParseMessageAccepts(t *testing.T) {
 	for text, want := range accepted {
+		want.Size = len(text)
 		if diff := cmp.Diff(&want, parse(t, []byte(text))); diff != "" {
 			t.Errorf("%s: -want +got:\n%s", text, diff)
 		}

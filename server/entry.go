@@ -146,7 +146,7 @@ func (e *entry) readableBy(c *call.Call) bool {
 	var panicked error
 	defer func() {
 		if panicked != nil {
-			core{e.server}.Explain(c, panicked)
+			_ = e.server.conceal(c, panicked)
 		}
 	}()
 	defer call.Recover(&panicked)

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
-// ErrNotFound, from a resource, tells the caller that there is none at that URI.
+// ErrNotFound tells the caller, when a resource returns it, that there is none at that URI.
 var ErrNotFound = call.ErrNotFound
 
 // Errorf returns an error whose message is meant for the caller, formatted and
@@ -21,6 +21,9 @@ func Errorf(format string, args ...any) error { return call.Publicf(format, args
 
 // Refuse returns an error that fails the request with failure and, over HTTP, with a status and headers of its own.
 func Refuse(failure *protocol.Error, status int, header http.Header) error {
+	if failure == nil || status != 0 && (status < 200 || status > 599) {
+		return fmt.Errorf("server.Refuse needs a failure and a final HTTP status, not %v and %d", failure, status)
+	}
 	return &call.Refusal{Failure: failure, Status: status, Header: header}
 }
 

@@ -3,6 +3,9 @@ package server_test
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -75,4 +78,45 @@ func TestDefaultMessageLimits(t *testing.T) {
 	for depth, want := range map[int]string{509: `"result":0`, 510: "limit of 512", 1 << 20: "limit of 512"} {
 		mentions(t, w.call(7, "length", `"arguments":{"name":"","a":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+`}`), want)
 	}
+}
+
+func TestAPausedCallIsChargedForAllThatItHolds(t *testing.T) {
+	padding := strings.Repeat("x", 10_000)
+	for name, pause := range map[string]func(site) response{
+		"beside the params": func(web site) response {
+			return web.post(`{"padding":"` + padding + `",` + calling(protocol.Latest, 1, "greet")[1:])
+		},
+		"in a header": func(web site) response {
+			return web.with("Padding", padding).post(calling(protocol.Latest, 1, "greet"))
+		},
+		"in a retry": func(web site) response {
+			round, _ := io.ReadAll(web.post(calling(protocol.Latest, 1, "greet")).Body)
+			return web.post(calling(protocol.Latest, 2, "greet", answering(string(round)), `"padding":"`+padding+`"`))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, causes := newServer(t, server.WithLimits(server.Limits{PausedBytes: len(padding)})), make(chan error, 1)
+				s.Tool(reporting(causes), server.Name("greet"))
+				pause(hosted(t, s))
+				mentions(t, receive(t, causes), "too many calls are paused")
+			})
+		})
+	}
+}
+
+func TestUploadsThatNeverComeLeaveRoomForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, server.WithLimits(server.Limits{MessageBytes: 1 << 20, RequestBytes: 4 << 20}))
+		for range 8 {
+			body, sender := io.Pipe()
+			defer sender.Close()
+			r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", body)
+			r.Header.Set("Content-Type", "application/json")
+			r.ContentLength = 1<<20 - 1
+			go s.Handler().ServeHTTP(httptest.NewRecorder(), r)
+			synctest.Wait()
+		}
+		mentions(t, hosted(t, s).post(modernList+strings.Repeat(" ", 1<<19)), "200")
+	})
 }

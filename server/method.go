@@ -51,7 +51,7 @@ func (e *entry) methodResult(_ *call.Call, v reflect.Value) (protocol.Result, er
 		return &protocol.EmptyResult{}, nil
 	}
 	if e.output == nil {
-		result, _ := v.Interface().(protocol.Result)
+		result, _ := reflect.TypeAssert[protocol.Result](v)
 		return result, nil
 	}
 	encoded, err := e.output.Append(nil, v)

@@ -125,7 +125,8 @@ func (c *Call) askAll(questions protocol.Questions) (map[string]json.RawMessage,
 	answers := make(map[string]json.RawMessage, len(questions))
 	var group errgroup.Group
 	for key, q := range questions {
-		group.Go(func() error {
+		group.Go(func() (err error) {
+			defer Recover(&err)
 			answer, err := c.Ask(c, key, q)
 			mu.Lock()
 			defer mu.Unlock()

@@ -3,6 +3,8 @@ package call
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime/debug"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -16,7 +18,17 @@ type Verdict struct {
 }
 
 // Judge decides what c's caller is told of err. It has no effects.
-func (c *Call) Judge(err error) Verdict {
+// An error whose own methods panic, as those of a nil pointer do, is concealed.
+func (c *Call) Judge(err error) (v Verdict) {
+	defer func() {
+		if value := recover(); value != nil {
+			v = c.judge(&PanicError{fmt.Sprintf("examining an error of type %T: %v", err, value), debug.Stack()})
+		}
+	}()
+	return c.judge(err)
+}
+
+func (c *Call) judge(err error) Verdict {
 	err = WithCause(c, err)
 	v := Verdict{AsResult: c.Method == protocol.MethodCallTool}
 	switch meant := forCaller(err).(type) { //nolint:errorlint // forCaller has unwrapped it

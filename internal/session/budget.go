@@ -2,7 +2,9 @@ package session
 
 import (
 	"context"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -10,8 +12,14 @@ import (
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
-// stallAfter is how long a full budget may free nothing before a pipe stops waiting for it.
-const stallAfter = 5 * time.Second
+const (
+	// stallAfter is how long a full budget may free nothing before a pipe stops waiting for it.
+	stallAfter = 5 * time.Second
+	// cleanupGrace is how long a shutdown waits for the handlers that it has cancelled.
+	cleanupGrace = 5 * time.Second
+	// replyGrace is how long it then waits for clients to take the replies that it sends in their place.
+	replyGrace = time.Second
+)
 
 // A budget bounds work in count and in bytes.
 type budget struct {
@@ -84,13 +92,13 @@ type roster struct {
 
 // admit enrolls a flight, which then holds a share of the budget.
 func (r *roster) admit(f *flight, patient bool) *call.Refusal {
-	if refusal := r.budget.take(1, f.weight, patient); refusal != nil {
+	if refusal := r.budget.take(1, f.first.weight, patient); refusal != nil {
 		return refusal
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed {
-		r.budget.adjust(-1, -f.weight)
+		r.budget.adjust(-1, -f.first.weight)
 		return unavailable("%v", call.ErrShutdown)
 	}
 	if r.flights == nil {
@@ -120,16 +128,31 @@ func (r *roster) isClosed() bool {
 	return r.closed
 }
 
-func (r *roster) cancel(cause error) {
+func (r *roster) list() []*flight {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for f := range r.flights {
-		f.cancel(cause)
-	}
+	return slices.Collect(maps.Keys(r.flights))
 }
 
-// wait reports whether every flight ended before ctx did.
-func (r *roster) wait(ctx context.Context) bool { return r.active.wait(ctx.Done()) }
+// abort cancels the flights, and reports whether all of them ended in time. It answers for those that did not.
+func (r *roster) abort() bool {
+	for _, f := range r.list() {
+		f.cancel(call.ErrShutdown)
+	}
+	if r.active.waitFor(cleanupGrace) {
+		return true
+	}
+	var replies tally
+	for _, f := range r.list() {
+		replies.add(1)
+		go func() {
+			defer replies.add(-1)
+			f.Fail(call.ErrShutdown)
+		}()
+	}
+	replies.waitFor(replyGrace)
+	return false
+}
 
 // A tally counts what is under way. Unlike a sync.WaitGroup, it can be waited for with a way out.
 type tally struct {
@@ -171,4 +194,10 @@ func (t *tally) wait(stop <-chan struct{}) bool {
 	case <-stop:
 		return false
 	}
+}
+
+func (t *tally) waitFor(limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	return t.wait(ctx.Done())
 }

@@ -1,8 +1,8 @@
 package session
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -11,8 +11,9 @@ import (
 
 // Detach starts a flight that has no request of its own. It is bound by the same limits as any other.
 func (f *flight) Detach(ctx context.Context, serve func(*call.Call) (protocol.Result, error), to call.Delegate) (cancel func(), err error) {
-	m := &protocol.Message{Method: f.Method, Params: f.Params, Routing: *f.Routing}
-	d := f.layer.stateless.newFlight(ctx, m, nil, delegateStream{to})
+	m, out := &protocol.Message{Method: f.Method, Params: f.Params, Routing: *f.Routing}, new(delegateStream)
+	d := f.layer.stateless.newFlight(ctx, m, nil, out)
+	out.flight, d.first.weight = d, f.first.weight
 	d.Name, d.Route, d.Variables, d.Origin, d.delegate = f.Name, f.Route, f.Variables, &f.Call, &to
 	d.SetID(f.ID())
 	d.first.Round = *f.Round()
@@ -27,11 +28,19 @@ func (f *flight) Detach(ctx context.Context, serve func(*call.Call) (protocol.Re
 }
 
 // A delegateStream gives a detached call's reply to its Delegate.
-type delegateStream struct{ call.Delegate }
+type delegateStream struct{ flight *flight }
 
-func (delegateStream) Send([]byte) error { return transport.ErrCannotStream }
+func (*delegateStream) Send([]byte) error { return transport.ErrCannotStream }
 
-func (s delegateStream) Reply(message []byte, _ *transport.Status) {
+func (s *delegateStream) Reply(message []byte, _ *transport.Status) {
+	if err := s.done(message); err != nil {
+		s.flight.explain(err) // which logs it
+	}
+}
+
+func (s *delegateStream) done(message []byte) (err error) {
+	defer call.Recover(&err)
 	m, _ := protocol.ParseMessage(message) // it was encoded here
-	s.Done(append(json.RawMessage(nil), m.Result...), m.Error)
+	s.flight.delegate.Done(bytes.Clone(m.Result), m.Error)
+	return nil
 }

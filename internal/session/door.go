@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/header"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -17,11 +18,11 @@ const (
 )
 
 func (c *conn) newFlight(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) *flight {
-	f := &flight{layer: c.layer, roster: &c.layer.calls, weight: len(m.Params) + flightOverhead}
+	f := &flight{layer: c.layer, roster: &c.layer.calls}
 	f.Context, f.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	f.Method, f.Params, f.Routing, f.Host, f.Peer = m.Method, m.Params, &m.Routing, c.layer.Core, f
 	e := &f.first
-	e.conn, e.out = c, out
+	e.conn, e.out, e.weight = c, out, m.Size+flightOverhead
 	e.Round = call.Round{ID: m.ID, Revision: c.Revision(), Client: &e.client, Caller: call.CallerOf(ctx), Meta: m.Routing.Meta}
 	if r != nil {
 		e.Header, e.RemoteAddr = r.Header, r.RemoteAddr
@@ -78,7 +79,7 @@ func (c *conn) identify(f *flight) *call.Refusal {
 	case named != "" && !revision.Supported():
 		return unsupportedRevision(revision)
 	case revision.Modern():
-		e.Revision, e.Mirrored = revision, e.Header != nil && c.isStateless()
+		e.Revision, e.Mirrored = revision, e.Header.Get(header.Revision) == named
 		return e.readModernMeta(f.Routing)
 	case f.Method == protocol.MethodInitialize && !c.isStateless():
 		return e.readInitialize(f.Params)

@@ -18,6 +18,7 @@ type exchange struct {
 	call.Round
 	client call.Client
 	conn   *conn
+	weight int    // about the bytes that it holds, but for its header
 	due    *tally // nil if the conn does not wait for it
 	flight atomic.Pointer[flight]
 	state  atomic.Int32
@@ -34,7 +35,7 @@ const (
 
 // An outcome is a result, a refusal, or the reply that another replica encoded.
 type outcome struct {
-	relayed []byte
+	relayed *relayedReply
 	result  protocol.Result
 	refusal *call.Refusal
 }
@@ -103,7 +104,7 @@ func (e *exchange) reply(o outcome) {
 
 func (e *exchange) encode(dst []byte, o outcome) ([]byte, *transport.Status) {
 	if o.relayed != nil {
-		return append(dst, o.relayed...), nil
+		return append(dst, o.relayed.message...), o.relayed.status
 	}
 	if o.refusal != nil {
 		return e.encoder().AppendError(dst, e.ID, o.refusal.Failure), e.statusOf(o.refusal)

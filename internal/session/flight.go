@@ -34,7 +34,6 @@ type flight struct {
 	latest atomic.Pointer[exchange]
 
 	mu         sync.Mutex
-	weight     int
 	waiting    bool // for a person
 	concluded  bool // its outcome is known
 	finished   bool // its handler has returned
@@ -77,7 +76,7 @@ func (f *flight) finish(result protocol.Result, err error) {
 	switch {
 	case err == nil:
 		f.conclude(outcome{result: result})
-	case errors.Is(err, errHandedOver):
+	case err == errHandedOver: //nolint:errorlint // unwrapping would run a user's code
 		f.cancel(nil)
 	default:
 		f.Fail(err)
@@ -134,9 +133,9 @@ func (f *flight) Paused(paused bool) {
 func (f *flight) settle() {
 	if working := !f.finished && !f.waiting; working != f.holdsShare {
 		if f.holdsShare = working; working {
-			f.roster.budget.adjust(1, f.weight)
+			f.roster.budget.adjust(1, f.first.weight)
 		} else {
-			f.roster.budget.adjust(-1, -f.weight)
+			f.roster.budget.adjust(-1, -f.first.weight)
 		}
 	}
 	if paused := f.waiting && !f.finished || f.awaitsRetry(); paused != f.listed {

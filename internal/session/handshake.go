@@ -158,7 +158,7 @@ func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.
 		err = e.request(to, id, q.Method(), q)
 	}
 	if err != nil {
-		return nil, call.Publicf("The question could not be sent: %w.", err)
+		return nil, &call.Public{Message: "The question could not be sent: the client has no stream open that can carry it.", Cause: err}
 	}
 	select {
 	case m := <-response:

@@ -60,9 +60,6 @@ type Limits struct {
 	SessionIdle                          time.Duration
 }
 
-// cleanupGrace is how long a shutdown waits for the handlers that it has cancelled.
-const cleanupGrace = 5 * time.Second
-
 // A Layer is the transport.Handler of one server.
 type Layer struct {
 	Config
@@ -101,10 +98,12 @@ func (l *Layer) Stateless() transport.Conn { return l.stateless }
 func (l *Layer) Connect(ctx context.Context, r *http.Request, out transport.Sender) transport.Conn {
 	c := l.newConn()
 	c.pipe = &pipe{ctx: context.WithoutCancel(ctx), request: r, out: out}
+	c.mu.Lock()
 	if caller := call.CallerOf(ctx); caller != nil && !caller.Expiry.IsZero() {
 		c.pipe.expiry = time.AfterFunc(time.Until(caller.Expiry), c.Close)
 	}
 	l.pipes.Store(c, nil)
+	c.mu.Unlock()
 	if l.Stopping() {
 		c.Close()
 	}
@@ -120,14 +119,11 @@ func (l *Layer) Shutdown(ctx context.Context) (err error) {
 		l.calls.close()
 		l.listens.close()
 		l.paused.close()
-		if !l.calls.wait(ctx) {
+		if !l.calls.active.wait(ctx.Done()) {
 			err = ctx.Err()
 		}
-		grace, cancel := context.WithTimeout(context.Background(), cleanupGrace)
-		defer cancel()
 		for _, r := range []*roster{&l.calls, &l.listens} {
-			r.cancel(call.ErrShutdown)
-			if !r.wait(grace) {
+			if !r.abort() {
 				l.Logger.Warn("Stopped waiting for requests that ignore their cancellation", "waited", cleanupGrace)
 			}
 		}

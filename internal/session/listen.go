@@ -42,7 +42,7 @@ func (f *flight) readFilter() *protocol.Error {
 		if failure := checkURI(uri); failure != nil {
 			return failure
 		}
-		f.weight += len(uri) + uriOverhead
+		f.first.weight += len(uri) + uriOverhead
 	}
 	return nil
 }

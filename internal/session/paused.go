@@ -2,6 +2,7 @@ package session
 
 import (
 	"crypto/rand"
+	"slices"
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
@@ -26,7 +27,20 @@ func (f *flight) ticket() string {
 	return f.pauseID
 }
 
-// add lists a call, and cancels the oldest ones that no longer fit.
+// held returns about the bytes that a paused call holds: its first request and its latest.
+func (f *flight) held() (bytes int) {
+	for _, e := range slices.Compact([]*exchange{&f.first, f.latest.Load()}) {
+		bytes += e.weight
+		for name, values := range e.Header {
+			for _, value := range values {
+				bytes += len(name) + len(value)
+			}
+		}
+	}
+	return bytes
+}
+
+// add lists a call, or weighs it anew, and cancels the oldest ones that no longer fit.
 func (t *pausedTable) add(f *flight) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -34,7 +48,7 @@ func (t *pausedTable) add(f *flight) {
 		f.cancel(call.ErrShutdown)
 		return
 	}
-	t.all.Put(f.ticket(), f, f.weight)
+	t.all.Put(f.ticket(), f, f.held())
 	if owner := f.first.Caller.Owner(); owner != "" {
 		if t.byOwner == nil {
 			t.byOwner = map[string]*lru.Map[string, *flight]{}

@@ -123,8 +123,14 @@ type relayedKey struct{}
 // A relayed retry's messages each begin with one of these.
 const (
 	markNotification = 'n'
+	markStatus       = 's' // of the reply that follows, as JSON
 	markReply        = 'r'
 )
+
+type relayedReply struct {
+	message []byte
+	status  *transport.Status
+}
 
 // relay has the replica where a call is paused serve its retry, and passes on what that sends.
 func (f *flight) relay(replica string) error {
@@ -137,17 +143,20 @@ func (f *flight) relay(replica string) error {
 	if err != nil {
 		return err
 	}
-	var reply []byte
+	reply := new(relayedReply)
 	err = f.layer.Node.Call(f, replica, topicRetry, request, func(message []byte) error {
-		if message[0] == markReply {
-			reply = message[1:]
-		} else {
+		switch message[0] {
+		case markStatus:
+			return rawjson.Unmarshal(message[1:], &reply.status)
+		case markReply:
+			reply.message = message[1:]
+		default:
 			_ = e.Send(message[1:])
 		}
 		return nil
 	})
 	switch {
-	case len(reply) > 0:
+	case len(reply.message) > 0:
 		f.conclude(outcome{relayed: reply})
 		return errHandedOver
 	case f.Err() != nil:
@@ -186,7 +195,11 @@ func (s *relayStream) Send(message []byte) error {
 	return s.reply(append([]byte{markNotification}, message...))
 }
 
-func (s *relayStream) Reply(message []byte, _ *transport.Status) {
+func (s *relayStream) Reply(message []byte, status *transport.Status) {
 	defer close(s.replied)
+	if status != nil {
+		encoded, _ := rawjson.Marshal(status) // strings cannot fail
+		_ = s.reply(append([]byte{markStatus}, encoded...))
+	}
 	_ = s.reply(append([]byte{markReply}, message...)) // the other replica notices the silence
 }

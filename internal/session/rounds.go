@@ -149,7 +149,8 @@ func (f *flight) endRound() {
 	number := r.number
 	result.RequestState = f.layer.sealState(state{Call: f.ticket(), Round: number}, r.binding, deadline)
 	r.unanswered, r.timer = true, time.AfterFunc(time.Until(deadline), func() { f.expire(number) })
-	f.settle()
+	f.listed = true
+	f.layer.paused.add(f)
 	f.mu.Unlock()
 	e.reply(outcome{result: result})
 }

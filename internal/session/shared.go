@@ -126,6 +126,7 @@ func (s *shared) delete(ctx context.Context) error {
 func (s *shared) hold(ctx context.Context) error {
 	s.holding.Lock()
 	defer s.holding.Unlock()
+	ctx = context.WithoutCancel(ctx) // half a handover would leave the last holder's stream deaf
 	last, err := s.set(ctx, fieldHolder, s.node.ID)
 	if s.feed.isCollecting() && (err != nil || last == s.node.ID) {
 		return nil
@@ -188,7 +189,7 @@ func (s *shared) subscribe(ctx context.Context, uri string) error {
 		return err
 	}
 	if err = s.atHolder(ctx, opSubscribe, []byte(uri)); err != nil && old == "" {
-		_, _ = s.set(ctx, fieldURI+uri, "")
+		_, _ = s.set(context.WithoutCancel(ctx), fieldURI+uri, "")
 	}
 	return err
 }

@@ -44,7 +44,12 @@ func (f *flight) subscribeTo(topic Topic, text []byte) (known []string, err erro
 	if rawjson.Unmarshal(text, &keys) != nil || len(keys) > f.layer.Limits.URIs {
 		return nil, invalidParams("%s must be a list of up to %d strings", topic.Field, f.layer.Limits.URIs)
 	}
+	seen := make(map[string]bool, len(keys))
 	for _, key := range keys {
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
 		event := subscriptions.Event{Kind: topic.Kind, Key: key}
 		f.listen.subscriber.Add(event)
 		switch _, err := topic.Describe(&f.Call, key); {
