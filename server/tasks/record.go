@@ -111,7 +111,7 @@ func (m *manager) conclude(ctx context.Context, id string, task protocol.Task) (
 		return "", err
 	}
 	earlier, err := m.server.Store().Add(ctx, recordKey(id), fieldFinal, final)
-	if err != nil || earlier != "" {
+	if err != nil || earlier != "" && earlier != final { // a write that was retried finds itself
 		return earlier, err
 	}
 	m.server.Publish(subscriptions.Event{Kind: protocol.NotificationTask, Key: id})

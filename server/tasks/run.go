@@ -207,16 +207,22 @@ func (r *run) ask(ctx context.Context, q protocol.Question) (json.RawMessage, er
 		key = "question-" + strconv.Itoa(r.asked)
 		r.task.Questions[key], r.answers[key] = q, answer
 	})
-	defer r.change(func() {
-		delete(r.task.Questions, key)
-		delete(r.answers, key)
-	})
+	defer r.closeQuestion(context.WithoutCancel(ctx), key)
 	select {
 	case result := <-answer:
 		return result, nil
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+// closeQuestion leaves a mark in place of the answer, which no limit counts, and keeps a late one out.
+func (r *run) closeQuestion(ctx context.Context, key string) {
+	r.change(func() {
+		delete(r.task.Questions, key)
+		delete(r.answers, key)
+	})
+	_, _ = r.server.Store().Set(ctx, recordKey(r.id), fieldAnswer+key, "closed") // or else it expires with the record
 }
 
 // done makes its first try before it returns, so that a shutdown waits for it.
@@ -236,6 +242,9 @@ func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	}
 	r.mu.Unlock()
 	size := len(result)
+	if failure != nil {
+		size = len(failure.Message) + len(failure.Data)
+	}
 	r.adjust(r.owner, usage{running: -1, bytes: size})
 	m, owner := r.manager, r.owner
 	time.AfterFunc(r.bounds.KeepFor, func() { m.adjust(owner, usage{kept: -1, bytes: -size}) })

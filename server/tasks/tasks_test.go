@@ -2,6 +2,7 @@ package tasks_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -69,7 +70,9 @@ type peer struct {
 func dial(t *testing.T, s *server.Server, user string) peer {
 	serverIn, in := io.Pipe()
 	out, serverOut := io.Pipe()
-	go func() { _ = s.Serve(server.Authenticated(t.Context(), &server.Principal{Subject: user}), serverIn, serverOut) }()
+	go func() {
+		_ = s.Serve(server.Authenticated(t.Context(), &server.Principal{Subject: user}), serverIn, serverOut)
+	}()
 	t.Cleanup(func() { out.Close() })
 	return peer{t, in, json.NewDecoder(out)}
 }
@@ -225,7 +228,9 @@ func TestShutdownWaitsForTasksAndRollsBackTheRest(t *testing.T) {
 		s.Provide(func() (answer, func(error) error, error) {
 			return answer{}, func(outcome error) error { outcomes <- outcome; return nil }, nil
 		})
-		s.Tool(func(ctx *server.Context, seconds int, _ server.Dep[answer]) (string, error) { return work(ctx, seconds) },
+		s.Tool(func(ctx *server.Context, seconds int, _ server.Dep[answer]) (string, error) {
+			return work(ctx, seconds)
+		},
 			server.Name("held"), server.Params("seconds"), tasks.Optional())
 		p := dial(t, s, "ada")
 		p.start("held", `{"seconds":2}`)
@@ -258,4 +263,38 @@ func TestTheClientFollowsATaskOrMakesAPlainCall(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnAnswerIsNotKeptOnceItIsTaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, tasks.Limits{})
+		ada, name := dial(t, s, "ada"), strings.Repeat("x", 1000)
+		id := ada.start("ask", "{}")
+		for key := range ada.expect(id, "input_required").Questions {
+			ada.send("tasks/update", `"taskId":%q,"inputResponses":{%q:{"action":"accept","content":{"name":%q}}}`, id, key, name)
+		}
+		ada.expect(id, "completed", "2000")
+		record, _ := s.Store().Get(t.Context(), fmt.Sprintf("%s/v1/%x", protocol.ExtensionTasks, sha256.Sum256([]byte(id))))
+		mentions(t, fmt.Sprint(record), "completed", "!"+name)
+	})
+}
+
+func TestAFailureCountsAsMuchAsAResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, tasks.Limits{KeptBytes: 1000})
+		s.Tool(func() error { return protocol.Errorf(1, "%1000s", "") }, server.Name("fail"), tasks.Optional())
+		ada := dial(t, s, "ada")
+		ada.expect(ada.start("fail", "{}"), "failed")
+		mentions(t, fmt.Sprint(ada.send("tools/call", `"name":"fail"`).Error), "at the limit")
+	})
+}
+
+func TestAListenLooksAtEachTaskOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ada := dial(t, newServer(t, tasks.Limits{}), "ada")
+		id := ada.start("refuse", "{}")
+		ada.expect(id, "completed")
+		honoured := ada.send("subscriptions/listen", `"notifications":{"taskIds":[%q,%[1]q]}`, id).Params.Notifications
+		mentions(t, string(honoured), fmt.Sprintf("[%q]", id))
+	})
 }
