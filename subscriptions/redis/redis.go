@@ -27,7 +27,8 @@ const formatVersion = 1
 // Replicas joins a server to the others of its name on this Redis. The client
 // stays yours: close it after the server has shut down. Give each server a Setting of its own.
 func Replicas(client *redis.Client, options ...Option) server.Setting {
-	b := &backplane{client: client, outbox: newOutbox()}
+	// By default go-redis lets a read outlast its context, so the limit is set on a view of the client.
+	b := &backplane{client: client.WithTimeout(cluster.Patience), outbox: newOutbox()}
 	for _, set := range options {
 		set(b)
 	}

@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/internal/redistest"
@@ -194,4 +197,28 @@ func TestARuleOverSharedStateSwitchesAToolOnEverywhere(t *testing.T) {
 	mentions(t, anyone.call(1, "sale_prices"), "Unknown tool")
 	anyone.call(0, "start_sale")
 	mentions(t, anyone.call(1, "sale_prices")+anyone.call(2, "sale_prices"), `Half price."}]`)
+}
+
+func TestARedisThatHangsHoldsNothingUp(t *testing.T) {
+	f := newFleet(t)
+	patient := goredis.NewClient(&goredis.Options{Addr: f.redis.Addr, ReadTimeout: -1})
+	t.Cleanup(func() { patient.Close() })
+	store := f.start("Shop", redis.Replicas(patient)).Store()
+	f.connect(0).ClientPause(t.Context(), 15*time.Second)
+	defer f.redis.Kill()
+	if _, err := store.Get(t.Context(), "any"); err == nil {
+		t.Error("the store waited for as long as Redis hung")
+	}
+}
+
+func TestARelayedRetryKeepsItsStatus(t *testing.T) {
+	f := newFleet(t)
+	f.replicas[0].Tool(func(ctx *server.Context) error {
+		_ = ctx.Elicit("Sure?", new(struct{ Word string }), server.Key("word"))
+		return server.Refuse(protocol.Errorf(1, "Later."), http.StatusTooManyRequests, http.Header{"Retry-After": {"7"}})
+	}, server.Name("refuse"))
+	f.replicas[1].Tool(func(*server.Context) {}, server.Name("refuse"))
+	ada := caller{fleet: f, user: "ada"}
+	got := ada.send(1, "tools/call", "refuse", `"name":"refuse",`+retryOf(ada.call(0, "refuse")))
+	mentions(t, fmt.Sprintln(got.StatusCode, got.Header.Get("Retry-After"), got), "429 7", "Later.")
 }
