@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
@@ -69,6 +70,10 @@ func (s *Server) dispatch(ctx *Context, c *call.Call) (protocol.Result, error) {
 func (s core) Admit(c *call.Call) error {
 	_, err := s.admit(From(c), c)
 	return err
+}
+
+func (s core) ShowsTool(c *call.Call, key, value string) bool {
+	return slices.ContainsFunc(s.tools.snapshot().entries, func(e *entry) bool { return e.meta[key] == any(value) && e.visibleTo(From(c), c) })
 }
 
 // admit finds the entry that a call means, and checks the caller's access to it.

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -135,51 +134,4 @@ func (c *Call) askAll(questions protocol.Questions) (map[string]json.RawMessage,
 		})
 	}
 	return answers, group.Wait()
-}
-
-// pause counts the waits for a person that are under way.
-type pause struct {
-	mu       sync.Mutex
-	waits    int
-	watchers []Watcher
-}
-
-// A Watcher is told when a call begins to wait for a person, and when it stops.
-type Watcher interface{ Paused(paused bool) }
-
-// Watch adds a Watcher until stop is called.
-func (c *Call) Watch(w Watcher) (stop func()) {
-	p := &c.Root().pause
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.watchers = append(p.watchers, w)
-	return func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.watchers = slices.DeleteFunc(p.watchers, func(other Watcher) bool { return other == w })
-	}
-}
-
-// Pause marks the call as waiting for a person until resume is called. A Peer
-// that is a Watcher is told too.
-func (c *Call) Pause() (resume func()) {
-	root := c.Root()
-	root.count(+1)
-	return func() { root.count(-1) }
-}
-
-func (c *Call) count(delta int) {
-	p := &c.pause
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	was := p.waits > 0
-	p.waits += delta
-	if paused := p.waits > 0; paused != was {
-		for _, w := range p.watchers {
-			w.Paused(paused)
-		}
-		if w, ok := c.Peer.(Watcher); ok {
-			w.Paused(paused)
-		}
-	}
 }

@@ -102,6 +102,8 @@ type Host interface {
 	ReadResource(ctx context.Context, from *Call, uri string) ([]protocol.ResourceContents, error)
 	// Admit checks the caller's access to what a call names, and runs no handler.
 	Admit(*Call) error
+	// ShowsTool reports whether c's caller can see a tool whose _meta has value under key.
+	ShowsTool(c *Call, key, value string) bool
 	Publish(subscriptions.Event)
 	Lifespan(reflect.Type) (reflect.Value, bool)
 	Source() *source.Index

@@ -23,7 +23,11 @@ func (f *flight) Detach(ctx context.Context, serve func(*call.Call) (protocol.Re
 		return nil, refusal
 	}
 	d.holdsShare = true
-	go d.run(func() (protocol.Result, error) { return d.Drive(serve) })
+	done := f.HandOver(&d.Call)
+	go d.run(func() (protocol.Result, error) {
+		defer done()
+		return d.Drive(serve)
+	})
 	return func() { d.cancel(call.ErrWithdrawn) }, nil
 }
 
