@@ -79,7 +79,12 @@ func (d *document) Conform(value []byte) ([]byte, error) {
 	if !isJSON(value) {
 		return nil, notJSON()
 	}
-	value = d.shape.Conform(value)
+	if isCrowded(value) {
+		return nil, tooManyValues()
+	}
+	if value = d.shape.Conform(value); isCrowded(value) { // defaults, and JSON out of strings, add to it
+		return nil, tooManyValues()
+	}
 	if err := d.validate(value); err != nil {
 		return nil, err
 	}
