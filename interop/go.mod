@@ -8,6 +8,7 @@ require (
 	github.com/modelcontextprotocol/go-sdk v1.9.1
 	github.com/redis/go-redis/v9 v9.24.0
 	github.com/mcpfunc/mcpfunc v0.0.0
+	golang.org/x/mod v0.42.0
 	golang.org/x/sync v0.25.0
 )
 
