@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A link carries one peer's messages, and gives what comes back to its hear method.
@@ -38,9 +39,14 @@ func (d duplex) finish()                     { d.end() }
 func dialPipe(p *peer) link {
 	serverIn, in := osPipe()
 	out, serverOut := osPipe()
-	context.AfterFunc(p.ctx, func() { in.Close(); out.Close() })
+	serving, stop := context.WithCancel(context.Background())
+	context.AfterFunc(p.ctx, func() {
+		in.Close()
+		out.Close()
+		time.AfterFunc(20*time.Millisecond, stop) // Serve would give a silent handler its whole WriteTimeout
+	})
 	p.workers.Go(func() {
-		if err := p.server.Serve(context.Background(), serverIn, serverOut); err != nil {
+		if err := p.server.Serve(serving, serverIn, serverOut); err != nil {
 			p.faultf("Serve: %v", err)
 		}
 	})
