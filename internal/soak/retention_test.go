@@ -1,0 +1,71 @@
+//go:build unix
+
+package soak_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
+)
+
+// holdsNothing fails if a server keeps much of anything for each time that it does something.
+func holdsNothing(t *testing.T, times int64, do func(i int64)) {
+	do(0)
+	base := measure()
+	for i := range times {
+		do(i + 1)
+	}
+	var now usage
+	if !eventually(func() bool { now = measure(); return now.within(base) }) {
+		t.Errorf("went from %v to %v", base, now)
+	}
+}
+
+func newBareServer(t *testing.T) *server.Server {
+	s := server.New("Bare", quiet, server.WithLimits(server.Limits{WriteTimeout: 2 * patience}))
+	t.Cleanup(func() { _ = s.Shutdown(t.Context()) })
+	return s
+}
+
+func TestModernRequestsLeaveNothingBehind(t *testing.T) {
+	s := newBareServer(t)
+	s.Tool(func(text) {}, server.Name("nothing"))
+	requests := []request{{method: protocol.MethodDiscover}, {method: protocol.MethodListTools}, toolCall("nothing", "")}
+	padding := fmt.Sprintf(`"padding":%q,`, strings.Repeat("x", 8<<10)) // makes a kept request show
+	holdsNothing(t, 1500, func(i int64) {
+		r := requests[i%3]
+		r.members += padding
+		sent, got := httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(r.spell(protocol.Latest, i))), httptest.NewRecorder()
+		sent.Header = r.header(protocol.Latest, "")
+		if s.Handler().ServeHTTP(got, sent); !strings.Contains(got.Body.String(), `"result"`) || got.Header().Get(sessionHeader) != "" {
+			t.Fatalf("%s: got %v %s", r.method, got.Header(), got.Body)
+		}
+	})
+}
+
+func TestASubscriberThatStopsReadingTakesBoundedMemory(t *testing.T) {
+	s, uri := newBareServer(t), "a://"+strings.Repeat("x", 1000)
+	serverIn, in := io.Pipe()
+	out, serverOut := io.Pipe()
+	served := make(chan error)
+	go func() { served <- s.Serve(t.Context(), serverIn, serverOut) }()
+	fmt.Fprintln(in, listen(uri).spell(protocol.Latest, 1))
+	if _, err := out.Read(make([]byte, 1)); err != nil { // of the acknowledgement, and no more
+		t.Fatal(err)
+	}
+	holdsNothing(t, 100_000, func(int64) {
+		s.NotifyResourceUpdated(uri)
+		runtime.Gosched()
+	})
+	out.Close()
+	if err := <-served; err != nil {
+		t.Error(err)
+	}
+}
