@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -26,33 +28,86 @@ func mustParse(t *testing.T, args ...string) options {
 	return opts
 }
 
-func TestQuickTable(t *testing.T) {
-	for _, server := range allServers {
-		t.Run(server, func(t *testing.T) {
-			opts := mustParse(t, "-quick", "-only", server)
-			var table strings.Builder
-			if err := run(t.Context(), opts, &table, io.Discard); err != nil {
-				t.Fatal(err)
-			}
-			for _, s := range allScenarios() {
-				for _, r := range s.rows {
-					_, cell, _ := strings.Cut(table.String(), "| "+s.title(r)+" | ")
-					if strings.IndexAny(cell, "-0123456789") != 0 && s.cannot[server] == "" {
-						t.Errorf("no figure for %q in\n%s", s.title(r), &table)
+func TestQuickTables(t *testing.T) {
+	if _, err := exec.LookPath(redisServer); err != nil && os.Getenv("CI") != "" {
+		t.Error(err)
+	}
+	opts := mustParse(t, "-quick")
+	var out strings.Builder
+	if err := run(t.Context(), opts, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	for _, table := range opts.tables {
+		_, printed, _ := strings.Cut(out.String(), "## "+table.title+"\n")
+		for _, s := range table.scenarios {
+			for _, r := range s.rows {
+				_, line, _ := strings.Cut(printed, "| "+s.title(r)+" | ")
+				for _, c := range table.columns {
+					var cell string
+					cell, line, _ = strings.Cut(line, " | ")
+					want := c.runs(s) && (c.name != floor || r.target != noTarget)
+					if got := strings.IndexAny(cell, "-0123456789") == 0; got != want {
+						t.Errorf("%s has %q under %s", s.title(r), cell, c.name)
 					}
 				}
 			}
-		})
+		}
+	}
+}
+
+// A title names a row for -run, and a scenario's name its profile.
+func TestScenarioNamesAreDistinct(t *testing.T) {
+	seen := map[string]bool{}
+	for _, table := range allTables() {
+		for _, s := range table.scenarios {
+			if seen[s.name] {
+				t.Errorf("%q is used twice", s.name)
+			}
+			seen[s.name] = true
+		}
+	}
+}
+
+func TestMainServerLinksNoOptions(t *testing.T) {
+	linked, err := exec.Command("go", "list", "-deps", "./servers/mcpfunc").Output()
+	if !bytes.Contains(linked, []byte("mcpfunc/server\n")) {
+		t.Fatalf("got %s, %v", linked, err)
+	}
+	for _, unwanted := range []string{"runtime/pprof", "opentelemetry", "redis", "server/auth", "server/tasks", "schema/handwritten"} {
+		if bytes.Contains(linked, []byte(unwanted)) {
+			t.Errorf("it links %s", unwanted)
+		}
+	}
+}
+
+func TestRowsWithoutRedisSayWhy(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	options := optionTable()
+	s := options.scenarios[len(options.scenarios)-1]
+	if got := options.cells(s, s.rows[0], nil); got[2] != "n/a: redis-server is not installed" || options.columns[1].runs(s) {
+		t.Errorf("got %q", got)
+	}
+}
+
+// The table's "n/a" must go when a version of a peer makes this test fail.
+func TestPeersRefuseArgumentsThatNeedConverting(t *testing.T) {
+	refused := structsCall()
+	refused.invalid = new(callOf(workload.PriceTool, asModelsWrite(sampleOrder())))
+	opts := mustParse(t, "-quick", "-run", "Wide")
+	opts.tables[0].columns = opts.tables[0].columns[1:]
+	opts.tables[0].scenarios = []scenario{refused.overStdio("refused", row{cpu, 1})}
+	if err := run(t.Context(), opts, io.Discard, io.Discard); err != nil {
+		t.Error(err)
 	}
 }
 
 func TestProfileIsWritten(t *testing.T) {
 	dir := t.TempDir()
-	opts := mustParse(t, "-quick", "-only", ours, "-run", "^(stdio|HTTP), small call:", "-profile", dir)
+	opts := mustParse(t, "-quick", "-only", ours, "-run", "^(stdio|HTTP|client on stdio), small call:", "-profile", dir)
 	if err := run(t.Context(), opts, io.Discard, io.Discard); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range []string{"stdio-small-call.prof", "http-small-call.prof"} {
+	for _, name := range []string{"stdio-small-call.prof", "http-small-call.prof", "client-on-stdio-small-call.prof"} {
 		if profile, err := os.ReadFile(filepath.Join(dir, name)); len(profile) == 0 {
 			t.Errorf("%s is empty: %v", name, err)
 		}
@@ -65,8 +120,8 @@ func TestWrongAnswerFailsTheRun(t *testing.T) {
 	wrongSum.bind = cycle(toolsCall, step{valid, check.Structured(workload.Sum{Sum: 5})})
 	lenient.invalid = &valid
 
-	opts := mustParse(t, "-quick", "-only", goSDK)
-	opts.scenarios = []scenario{wrongSum.overStdio("sum", row{cpu, 1}), lenient.overStdio("lenient", row{cpu, 1})}
+	opts := mustParse(t, "-quick", "-only", goSDK, "-run", "Speed")
+	opts.tables[0].scenarios = []scenario{wrongSum.overStdio("sum", row{cpu, 1}), lenient.overStdio("lenient", row{cpu, 1})}
 	var table strings.Builder
 	err := run(t.Context(), opts, &table, io.Discard)
 	if err == nil || !strings.Contains(err.Error(), "Sum:5") || !strings.Contains(err.Error(), "were accepted") {
@@ -80,12 +135,12 @@ func TestWrongAnswerFailsTheRun(t *testing.T) {
 // The table's "n/a" must go when a version of mcp-go makes this test fail.
 func TestMCPGoAcknowledgesListensAndDeliversNothing(t *testing.T) {
 	dir := t.TempDir()
-	if err := build(t.Context(), dir, []string{mcpGo}); err != nil {
+	if err := build(t.Context(), dir, []string{"servers/" + mcpGo}, "-ldflags=-w"); err != nil {
 		t.Fatal(err)
 	}
 	ctx, kill := context.WithTimeout(t.Context(), trialTimeout)
 	defer kill()
-	server, err := wire.Start(ctx, wire.Command{Path: filepath.Join(dir, mcpGo), Workload: string(workload.Listen), Transport: wire.HTTP})
+	server, err := wire.Start(ctx, wire.Command{Path: filepath.Join(dir, "servers", mcpGo), Workload: string(workload.Listen), Transport: wire.HTTP})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -107,9 +162,26 @@ func TestMCPGoAcknowledgesListensAndDeliversNothing(t *testing.T) {
 	}
 }
 
+func TestMissingOrMisplacedReportsAreCaught(t *testing.T) {
+	report := func(progress string) string {
+		return `{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":"t","total":2,"progress":` + progress + "}}\n"
+	}
+	const reply = `{"jsonrpc":"2.0","id":700,"result":{"content":[{"type":"text","text":"done"}]}}` + "\n"
+	for messages, right := range map[string]bool{
+		report("1") + report("2") + reply: true,
+		report("1") + reply + report("2"): true,
+		report("2") + report("1") + reply: false,
+		report("1") + reply + reply:       false,
+	} {
+		if err := verifyReports([]byte(messages), "700", check.Progress{ProgressToken: "t", Total: 2}); (err == nil) != right {
+			t.Errorf("got %v for\n%s", err, messages)
+		}
+	}
+}
+
 func TestRunSelectsRows(t *testing.T) {
 	var got []string
-	for _, s := range mustParse(t, "-run", "1 MB.*memory").scenarios {
+	for _, s := range mustParse(t, "-run", "1 MB.*memory").tables[0].scenarios {
 		for _, r := range s.rows {
 			got = append(got, s.title(r))
 		}

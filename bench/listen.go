@@ -2,36 +2,43 @@ package main
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/mcpfunc/mcpfunc/bench/internal/check"
 	"github.com/mcpfunc/mcpfunc/bench/internal/wire"
 	"github.com/mcpfunc/mcpfunc/bench/workload"
 )
 
-// audience is a server's listen streams, all on one resource, and a
-// connection from which to change it.
+// audience is a server's listen streams, and a connection from which to change their resources.
 type audience struct {
 	server  *wire.Process
 	control wire.Conn
+	apart   bool // each stream has a resource to itself
 	streams []*wire.Stream
 }
 
-func measureListen(ctx context.Context, t *trial) (figures, error) {
-	measured := figures{}
-	err := t.withServer(ctx, func(server *wire.Process) error {
-		control, err := server.Connect()
-		if err != nil {
+// measureListen opens the scale's streams, times share.
+func measureListen(share float64) func(context.Context, *trial) (figures, error) {
+	return func(ctx context.Context, t *trial) (figures, error) {
+		measured := figures{}
+		err := t.withConn(ctx, func(server *wire.Process, control wire.Conn) (err error) {
+			a := &audience{server: server, control: control, apart: t.command.Workload == string(workload.ListenApart)}
+			if measured[streamMemory], err = a.memoryPerStream(int(share * float64(t.streams))); err != nil {
+				return err
+			}
+			used, err := cpuDuring(server, func() error { return a.publish(t.publishes) })
+			measured[cpuPerDelivery] = used / float64(t.publishes*len(a.streams))
 			return err
-		}
-		a := &audience{server: server, control: control}
-		if measured[streamMemory], err = a.memoryPerStream(t.streams); err != nil {
-			return err
-		}
-		used, err := cpuDuring(server, func() error { return a.publish(t.publishes) })
-		measured[cpuPerDelivery] = used / float64(t.publishes*len(a.streams))
-		return err
-	})
-	return measured, err
+		})
+		return measured, err
+	}
+}
+
+func (a *audience) uriOf(stream int) string {
+	if a.apart {
+		return workload.WatchedPrefix + strconv.Itoa(stream)
+	}
+	return workload.WatchedURI
 }
 
 // memoryPerStream grows the audience to count and returns the resident bytes
@@ -60,15 +67,14 @@ func (a *audience) idleMemory(streams int) (int64, error) {
 }
 
 func (a *audience) growTo(count int) error {
-	filter := map[string]any{"resourceSubscriptions": []string{workload.WatchedURI}}
-	request := wire.NewRequest(wire.Modern, "subscriptions/listen", wire.Params{Notifications: filter})
-	isAcknowledgement := check.Repeated(check.Acknowledged(workload.WatchedURI))
 	for len(a.streams) < count {
-		stream, err := a.server.Listen(request)
+		uri := a.uriOf(len(a.streams))
+		filter := map[string]any{"resourceSubscriptions": []string{uri}}
+		stream, err := a.server.Listen(wire.NewRequest(wire.Modern, "subscriptions/listen", wire.Params{Notifications: filter}))
 		if err != nil {
 			return err
 		}
-		if err := expect(stream, isAcknowledgement); err != nil {
+		if err := expect(stream, check.Acknowledged(uri)); err != nil {
 			return err
 		}
 		a.streams = append(a.streams, stream)
@@ -79,12 +85,15 @@ func (a *audience) growTo(count int) error {
 // publish waits for each change to reach every stream before it makes the
 // next, so that no server can merge two.
 func (a *audience) publish(changes int) error {
-	isUpdate := check.Repeated(check.Updated(workload.WatchedURI))
+	var isUpdate check.Message
 	for range changes {
-		if err := a.call(workload.TouchTool, workload.TouchArgs{URI: workload.WatchedURI}); err != nil {
-			return err
-		}
-		for _, stream := range a.streams {
+		for i, stream := range a.streams {
+			if i == 0 || a.apart {
+				isUpdate = check.Repeated(check.Updated(a.uriOf(i)))
+				if err := a.call(workload.TouchTool, workload.TouchArgs{URI: a.uriOf(i)}); err != nil {
+					return err
+				}
+			}
 			if err := expect(stream, isUpdate); err != nil {
 				return err
 			}
@@ -94,7 +103,7 @@ func (a *audience) publish(changes int) error {
 }
 
 func (a *audience) call(tool workload.Tool, arguments any) error {
-	_, err := exchange(a.control, wire.NewRequest(wire.Modern, toolsCall, callOf(tool, arguments)), check.Text(workload.Done))
+	_, err := ask(a.control, toolsCall, step{callOf(tool, arguments), check.Text(workload.Done)})
 	return err
 }
 

@@ -24,6 +24,8 @@ type load struct {
 	warmUp int
 	// invalid, if set, is a tool call that proves that arguments are validated.
 	invalid *wire.Params
+	// probe, if set, is a tool call that proves that the server is set up as the row says.
+	probe *step
 	// stretch, if set, multiplies the time measured.
 	stretch int
 	bind    func(conn wire.Conn, revision string) operation
@@ -39,8 +41,19 @@ func (l load) overStdio(name string, rows ...row) scenario {
 	return l.over(wire.Stdio, 1, "stdio, "+name, rows...)
 }
 
+// busy is enough HTTP connections to keep a server's cores at work.
+const busy = 8
+
+func (l load) overHTTP(name string, rows ...row) scenario {
+	return l.over(wire.HTTP, busy, "HTTP, "+name, rows...)
+}
+
 func (l load) over(transport wire.Transport, connections int, name string, rows ...row) scenario {
 	measure := func(ctx context.Context, t *trial) (measured figures, err error) {
+		l := l
+		if t.unchecked {
+			l.invalid = nil
+		}
 		err = t.withServer(ctx, func(server *wire.Process) error {
 			measured, err = l.measure(server, t.lengthened(max(1, l.stretch)), transport.Revision(), connections)
 			return err
@@ -63,16 +76,12 @@ func (l load) measure(server *wire.Process, s scale, revision string, connection
 		return nil, err
 	}
 
-	var latencies []float64
-	used, err := cpuDuring(server, func() (err error) {
-		latencies, err = repeat(operations, s.maxOperations, s.window)
-		return err
-	})
+	used, latencies, err := cpuPerOperation(server, s, operations...)
 	if err != nil {
 		return nil, err
 	}
 	return figures{
-		cpu:        used / float64(len(latencies)),
+		cpu:        used,
 		roundTrip:  median(latencies),
 		p99Latency: quantile(latencies, 0.99),
 		peakMemory: float64(peak),
@@ -86,14 +95,33 @@ func (l load) connect(server *wire.Process, revision string, connections int) ([
 		if err != nil {
 			return nil, err
 		}
-		if i == 0 && l.invalid != nil {
-			if _, err := exchange(conn, wire.NewRequest(revision, toolsCall, *l.invalid), check.Refusal); err != nil {
+		if i == 0 {
+			if err := l.prove(conn, revision); err != nil {
 				return nil, err
 			}
 		}
 		operations[i] = l.bind(conn, revision)
 	}
 	return operations, nil
+}
+
+func (l load) prove(conn wire.Conn, revision string) (err error) {
+	if l.invalid != nil {
+		_, err = exchange(conn, wire.NewRequest(revision, toolsCall, *l.invalid), check.Refusal)
+	}
+	if l.probe != nil && err == nil {
+		_, err = ask(conn, toolsCall, *l.probe)
+	}
+	return err
+}
+
+// cpuPerOperation repeats an operation on a scale, and returns the server's CPU for one.
+func cpuPerOperation(server *wire.Process, s scale, operations ...operation) (used float64, latencies []float64, err error) {
+	used, err = cpuDuring(server, func() (err error) {
+		latencies, err = repeat(operations, s.maxOperations, s.window)
+		return err
+	})
+	return used / float64(len(latencies)), latencies, err
 }
 
 // repeat runs the operations side by side, each at least once and then until

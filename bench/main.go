@@ -1,10 +1,10 @@
 // Command bench measures mcpfunc against modelcontextprotocol/go-sdk and
-// mark3labs/mcp-go, and prints a Markdown table. Run it from its own directory,
+// mark3labs/mcp-go, and prints Markdown tables. Run it from its own directory,
 // on Linux:
 //
 //	go run . [-run REGEXP] [-rounds N] [-only SERVER] [-quick] [-profile DIR]
 //
-// It builds the three servers, and for every row and round starts each as a
+// It builds the servers and clients, and for every row and round starts each as a
 // process of its own, warms it up, measures it and checks every answer. It
 // exits with status 1 on a wrong answer, but not on a missed target.
 package main
@@ -23,9 +23,8 @@ import (
 )
 
 type options struct {
-	scenarios  []scenario
-	servers    []string
-	rounds     int
+	tables     []table
+	rounds     int // 0 leaves it to each table
 	scale      scale
 	profileDir string
 }
@@ -44,12 +43,12 @@ func main() {
 }
 
 func parseOptions(args []string) (options, error) {
-	opts := options{servers: allServers, scale: fullScale}
+	opts := options{scale: fullScale}
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	pattern := flags.String("run", "", "measure only the rows that match this `regexp`")
+	pattern := flags.String("run", "", "measure only the rows that match this `regexp`, and the tables whose whole title does")
 	only := flags.String("only", "", fmt.Sprint("measure only this `server`, one of ", allServers))
 	quick := flags.Bool("quick", false, "a smoke run, with counts too small for the figures to mean anything")
-	flags.IntVar(&opts.rounds, "rounds", 0, "how many times to measure each row (default 5, or 1 with -quick)")
+	flags.IntVar(&opts.rounds, "rounds", 0, "how many times to measure each row (default 5 in the first table and 3 in the rest, or 1 with -quick)")
 	flags.StringVar(&opts.profileDir, "profile", "", "write mcpfunc's CPU profiles to this `directory`, from an extra run of each row")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
@@ -58,49 +57,68 @@ func parseOptions(args []string) (options, error) {
 	if *quick {
 		opts.scale = quickScale
 	}
-	if opts.rounds == 0 {
-		opts.rounds = opts.scale.rounds
-	}
-	if *only != "" {
-		opts.servers = []string{*only}
-	}
 	rows, err := regexp.Compile(*pattern)
 	if err != nil {
 		return opts, fmt.Errorf("-run: %w", err)
 	}
-	opts.scenarios = selectRows(allScenarios(), rows)
+	opts.tables = selectTables(allTables(), rows, *only)
 
 	switch {
 	case flags.NArg() > 0:
 		return opts, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case opts.rounds < 0:
 		return opts, errors.New("-rounds must be positive")
-	case !slices.Contains(allServers, opts.servers[0]):
+	case *only != "" && !slices.Contains(allServers, *only):
 		return opts, fmt.Errorf("-only: %q is not one of %v", *only, allServers)
-	case opts.profileDir != "" && !slices.Contains(opts.servers, ours):
+	case opts.profileDir != "" && *only != "" && *only != ours:
 		return opts, errors.New("-profile: only mcpfunc writes profiles")
-	case len(opts.scenarios) == 0:
+	case len(opts.tables) == 0:
 		return opts, fmt.Errorf("-run: no row matches %q", *pattern)
 	}
 	return opts, nil
 }
 
-// run prints the table even if some trials fail, and then returns their errors.
-func run(ctx context.Context, opts options, table, progress io.Writer) error {
+// selectTables keeps the rows that match and the columns of the one server, if
+// one is named. A pattern that matches a table's whole title keeps all its rows.
+func selectTables(tables []table, pattern *regexp.Regexp, only string) []table {
+	var selected []table
+	for _, t := range tables {
+		if !slices.Contains(pattern.FindAllString(t.title, -1), t.title) {
+			t.scenarios = selectRows(t.scenarios, pattern)
+		}
+		if only != "" {
+			t.columns = columnsOf(only, t.columns)
+		}
+		if len(t.scenarios) > 0 && len(t.columns) > 0 {
+			selected = append(selected, t)
+		}
+	}
+	return selected
+}
+
+// run prints the tables even if some trials fail, and then returns their errors.
+func run(ctx context.Context, opts options, out, progress io.Writer) error {
 	binaries, err := os.MkdirTemp("", "mcpfunc-bench")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(binaries)
-	if err := build(ctx, binaries, opts.servers); err != nil {
-		return err
-	}
+	defer writeFooter(out, opts)
 
-	r := runner{opts, binaries, progress}
-	measured, err := r.measure(ctx)
-	writeTable(table, opts, measured)
-	if opts.profileDir != "" {
-		err = errors.Join(err, r.profile(ctx))
+	var failures []error
+	for _, t := range opts.tables {
+		r := newRunner(t, opts, binaries, progress)
+		if err := r.build(ctx); err != nil {
+			return errors.Join(append(failures, err)...)
+		}
+		measured, err := r.measure(ctx)
+		t.write(out, r.scale.rounds, measured)
+		if failures = append(failures, err); ctx.Err() != nil {
+			break
+		}
+		if opts.profileDir != "" && !t.exact {
+			failures = append(failures, r.profile(ctx, opts.profileDir))
+		}
 	}
-	return err
+	return errors.Join(failures...)
 }

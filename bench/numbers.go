@@ -27,9 +27,13 @@ type unit [4]string
 var (
 	nanoseconds = unit{"ns", "µs", "ms", "s"}
 	byteCount   = unit{"B", "kB", "MB", "GB"}
+	plainCount  = unit{}
 )
 
 func (u unit) format(value float64) string {
+	if u == plainCount {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
 	multiple := 0
 	for ; math.Abs(value) >= 999.5 && multiple < len(u)-1; multiple++ {
 		value /= 1000

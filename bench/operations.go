@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	toolsCall = "tools/call"
-	toolsList = "tools/list"
+	toolsCall     = "tools/call"
+	toolsList     = "tools/list"
+	resourcesRead = "resources/read"
 )
 
 // step is a request, and the check of its reply.
@@ -91,7 +92,7 @@ func readShelves() load {
 		uri := shelf.Prefix + id
 		steps[i] = step{wire.Params{URI: uri}, check.Resource(uri, shelf.Read(id))}
 	}
-	return load{workload: workload.Templates, warmUp: len(steps), bind: cycle("resources/read", steps...)}
+	return load{workload: workload.Templates, warmUp: len(steps), bind: cycle(resourcesRead, steps...)}
 }
 
 func dependenciesCall() load {

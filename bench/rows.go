@@ -5,11 +5,22 @@ import (
 	"github.com/mcpfunc/mcpfunc/bench/workload"
 )
 
-// allScenarios is the table. To add a row, add a metric to a scenario's rows,
-// or a scenario; a new workload also needs a line in each server.
-func allScenarios() []scenario {
-	// busy is enough HTTP connections to keep a server's cores at work.
-	const busy = 8
+// allTables is all that is measured. To add a row, add a metric to a scenario's
+// rows, or a scenario; a new workload also needs a line in each server.
+func allTables() []table {
+	return []table{speedTable(), clientTable(), toolsetTable(), wideTable(), optionTable(), growthTable(), binaryTable()}
+}
+
+func speedTable() table {
+	return table{
+		title:   "Speed",
+		note:    "CPU is the server's own, per operation. The floor is no peer: it checks nothing, and its ratio is the most that is left to win.",
+		columns: append(besidePeers("servers"), column{floor, floor, "servers/floor"}),
+		compare: leadWithFloor, scenarios: speedScenarios(), thorough: true,
+	}
+}
+
+func speedScenarios() []scenario {
 	small, structs, text := smallCall(), structsCall(), textCall(1_000_000)
 	list, read := listTools(), readShelves()
 
@@ -22,16 +33,16 @@ func allScenarios() []scenario {
 		dependenciesCall().overStdio("call with two dependencies", row{cpu, noTarget}),
 		questionCall().overStdio("two-round question", row{cpu, noTarget}, row{roundTrip, noTarget}),
 
-		small.over(wire.HTTP, busy, "HTTP, small call", row{cpu, 4}),
+		small.overHTTP("small call", row{cpu, 4}),
 		small.over(wire.HandshakeHTTP, busy, "HTTP handshake, small call", row{cpu, 3}),
-		structs.over(wire.HTTP, busy, "HTTP, 2 KB of structs", row{cpu, 5}),
+		structs.overHTTP("2 KB of structs", row{cpu, 5}),
 		text.over(wire.HTTP, 1, "HTTP, 1 MB of text", row{cpu, 8}, row{peakMemory, noTarget}),
-		list.over(wire.HTTP, busy, "HTTP, tools/list of 200", row{cpu, 50}),
+		list.overHTTP("tools/list of 200", row{cpu, 50}),
 		small.longer(3).over(wire.HTTP, 64, "HTTP, small call on 64 connections", row{p99Latency, noTarget}),
 
 		{
 			name: "HTTP, 5,000 listen streams", workload: workload.Listen, transport: wire.HTTP,
-			measure: measureListen, rows: []row{{streamMemory, 2}, {cpuPerDelivery, 1.7}},
+			measure: measureListen(1), rows: []row{{streamMemory, 2}, {cpuPerDelivery, 1.7}},
 			cannot: map[string]string{mcpGo: "acknowledges resource listens and delivers nothing"},
 		},
 		{

@@ -21,12 +21,43 @@ type scenario struct {
 	transport wire.Transport
 	measure   func(context.Context, *trial) (figures, error)
 	rows      []row
-	cannot    map[string]string // by server, why it cannot do the job
+	size      int                 // of a workload that grows
+	cannot    map[string]string   // by column, why it cannot do the job
+	instead   map[string]scenario // by column, what it runs if not this
+}
+
+// in returns what a column runs.
+func (s scenario) in(c column) scenario {
+	if other, ok := s.instead[c.name]; ok {
+		return other
+	}
+	return s
+}
+
+// against returns s with another scenario's work in one column.
+func (s scenario) against(column string, other scenario) scenario {
+	s.instead = map[string]scenario{column: other}
+	return s
+}
+
+// unless returns s with the reason why some columns cannot run it.
+func (s scenario) unless(reason string, columns ...string) scenario {
+	s.cannot = map[string]string{}
+	for _, column := range columns {
+		s.cannot[column] = reason
+	}
+	return s
+}
+
+// on returns s with another workload.
+func (s scenario) on(name workload.Name) scenario {
+	s.workload = name
+	return s
 }
 
 type row struct {
 	metric metric
-	target float64 // the better peer's figure over ours, or noTarget
+	target float64 // for the table's ratio, or noTarget
 }
 
 const noTarget = 0
@@ -59,6 +90,16 @@ var (
 	streamMemory   = metric{"memory per idle stream", byteCount}
 	cpuPerDelivery = metric{"CPU per delivery", nanoseconds}
 	wallTime       = metric{"time", nanoseconds}
+
+	registerTime = metric{"time to register", nanoseconds}
+	registerHeap = metric{"heap once registered", byteCount}
+	cpuToList    = metric{"CPU to list every page", nanoseconds}
+	cpuToUse     = metric{"CPU to call or read one", nanoseconds}
+	cpuToAdd     = metric{"CPU to add one and use it", nanoseconds}
+	cpuToRelist  = metric{"CPU to add one and list a page", nanoseconds}
+
+	binarySize    = metric{"size", byteCount}
+	linkedModules = metric{"linked modules", plainCount}
 )
 
 // figures are what one trial measured.
@@ -86,6 +127,14 @@ var (
 	}
 )
 
+// brief returns s with less to measure, for the tables after the first.
+func (s scale) brief() scale {
+	s.rounds = min(s.rounds, 3)
+	s.window = s.window * 3 / 8
+	s.publishes = min(s.publishes, 2)
+	return s
+}
+
 // lengthened returns s with more to measure of the same load.
 func (s scale) lengthened(factor int) scale {
 	s.window *= time.Duration(factor)
@@ -98,27 +147,52 @@ func (s scale) lengthened(factor int) scale {
 // trial is one scenario on one server in one round.
 type trial struct {
 	scale
-	command  wire.Command
-	profile  string // the path of the CPU profile less its suffix, or empty
-	launched int
+	command   wire.Command
+	profile   string // the path of the CPU profile less its suffix, or empty
+	launched  int
+	size      int    // of a workload that grows
+	binaries  string // where the programs are
+	unchecked bool   // the server validates nothing, so is not probed
 }
 
 // withServer calls use with a new server process, and stops it afterwards.
-// Profiles after a trial's first are numbered; pprof merges those it is given.
 func (t *trial) withServer(ctx context.Context, use func(*wire.Process) error) error {
 	command := t.command
-	if t.launched++; t.profile != "" {
-		path := t.profile + ".prof"
-		if t.launched > 1 {
-			path = fmt.Sprintf("%s.%d.prof", t.profile, t.launched)
-		}
-		command.Env = []string{workload.ProfileVariable + "=" + path}
-	}
+	command.Env = t.nextEnv()
 	server, err := wire.Start(ctx, command)
 	if err != nil {
 		return err
 	}
 	return server.Stop(use(server))
+}
+
+// withConn is withServer for one connection.
+func (t *trial) withConn(ctx context.Context, use func(*wire.Process, wire.Conn) error) error {
+	return t.withServer(ctx, func(server *wire.Process) error {
+		conn, err := server.Connect()
+		if err != nil {
+			return err
+		}
+		return use(server, conn)
+	})
+}
+
+// nextEnv names the profile of the next process, if there is to be one.
+// Those after a trial's first are numbered; pprof merges those it is given.
+func (t *trial) nextEnv() []string {
+	if t.profile == "" {
+		return nil
+	}
+	path := t.profile + ".prof"
+	if t.launched++; t.launched > 1 {
+		path = fmt.Sprintf("%s.%d.prof", t.profile, t.launched)
+	}
+	return []string{workload.ProfileVariable + "=" + path}
+}
+
+// ask is exchange for a modern request that is sent once.
+func ask(conn wire.Conn, method string, s step) (time.Duration, error) {
+	return exchange(conn, wire.NewRequest(wire.Modern, method, s.params), s.verify)
 }
 
 // exchange sends a request and checks the reply, outside the time that it returns.

@@ -16,12 +16,8 @@ func measureStartup(ctx context.Context, t *trial) (figures, error) {
 	isCatalog := check.Repeated(check.ToolList(workload.Catalog()))
 	times := make([]float64, t.launches)
 	for i := range times {
-		err := t.withServer(ctx, func(server *wire.Process) error {
-			conn, err := server.Connect()
-			if err != nil {
-				return err
-			}
-			_, err = exchange(conn, request, func(body []byte, id string) error {
+		err := t.withConn(ctx, func(server *wire.Process, conn wire.Conn) error {
+			_, err := exchange(conn, request, func(body []byte, id string) error {
 				times[i] = float64(time.Since(server.Started))
 				return isCatalog(body, id)
 			})

@@ -8,18 +8,58 @@ import (
 	"strings"
 )
 
-func writeTable(w io.Writer, opts options, outcomes map[entry]outcome) {
-	header := slices.Concat([]string{"Row"}, opts.servers, []string{"Ratio", "Target", "Met"})
+// table is scenarios, each measured in every column.
+type table struct {
+	title, note string
+	columns     []column
+	scenarios   []scenario
+	compare     comparison
+	helper      string // a program that the trials need, besides the columns'
+	thorough    bool   // measured on the whole scale, and not briefly
+	exact       bool   // of the programs as a user builds them, so one round says all
+}
+
+type column struct {
+	name    string
+	server  string // whose it is, for -only
+	program string // by its directory
+}
+
+// besidePeers returns a column for mcpfunc and for each peer, whose programs are under dir.
+func besidePeers(dir string) []column {
+	var columns []column
+	for _, server := range append([]string{ours}, peers...) {
+		columns = append(columns, column{server, server, dir + "/" + server})
+	}
+	return columns
+}
+
+// runs reports whether a column is measured in s. The floor knows only the work that has a target.
+func (c column) runs(s scenario) bool {
+	hasTarget := slices.ContainsFunc(s.rows, func(r row) bool { return r.target != noTarget })
+	return s.cannot[c.name] == "" && (c.name != floor || hasTarget)
+}
+
+func (t table) write(w io.Writer, rounds int, outcomes map[entry]outcome) {
+	header := []string{"Row"}
+	for _, c := range t.columns {
+		header = append(header, c.name)
+	}
+	header = append(header, t.compare.header...)
+
+	fmt.Fprintf(w, "## %s\n\n", t.title)
 	writeCells(w, header)
 	fmt.Fprintf(w, "|---|%s\n", strings.Repeat("--:|", len(header)-1))
-	for _, s := range opts.scenarios {
+	for _, s := range t.scenarios {
 		for _, r := range s.rows {
-			writeCells(w, cells(s, r, opts.servers, outcomes))
+			writeCells(w, t.cells(s, r, outcomes))
 		}
 	}
+	fmt.Fprintf(w, "\n%s %s Rounds: %d.\n\n", t.note, t.compare.note, rounds)
+}
 
-	fmt.Fprintf(w, "\nRounds: %d, interleaved. Figures are medians ± half the range; the ratio is the better peer's over mcpfunc's.\n", opts.rounds)
-	fmt.Fprintf(w, "CPU is the server's own, per operation. %s, %s/%s, %d cores.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+func writeFooter(w io.Writer, opts options) {
+	fmt.Fprintf(w, "Rounds are interleaved. Figures are medians ± half the range. %s, %s/%s, %d cores.\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	if opts.scale == quickScale {
 		fmt.Fprintln(w, "This was a smoke run: the answers were checked, but the figures mean nothing.")
 	}
@@ -31,37 +71,24 @@ func writeCells(w io.Writer, cells []string) {
 
 const blank = "–"
 
-// cells gives a ratio only if every server that can do the job was measured,
-// since a missing peer might have been the better one.
-func cells(s scenario, r row, servers []string, outcomes map[entry]outcome) []string {
+func (t table) cells(s scenario, r row, outcomes map[entry]outcome) []string {
 	line := []string{s.title(r)}
 	medians := map[string]float64{}
-	for _, server := range servers {
-		switch o := outcomes[entry{s.name, server}]; {
-		case s.cannot[server] != "":
-			line = append(line, "n/a: "+s.cannot[server])
+	for _, c := range t.columns {
+		switch o := outcomes[entry{s.name, c.name}]; {
+		case s.cannot[c.name] != "":
+			line = append(line, "n/a: "+s.cannot[c.name])
 		case o.failed:
 			line = append(line, "failed")
-		case len(o.rounds) == 0:
+		case len(o.rounds) == 0 || c.name == floor && r.target == noTarget:
 			line = append(line, blank)
 		default:
 			samples := o.samples(r.metric)
-			medians[server] = median(samples)
+			medians[c.name] = median(samples)
 			line = append(line, summary(samples, r.metric.unit))
 		}
 	}
-
-	ratio, target, met := blank, blank, blank
-	if r.target != noTarget {
-		target = fmt.Sprintf("%gx", r.target)
-	}
-	if lead, ok := leadOverPeers(medians); ok && len(medians)+len(s.cannot) == len(allServers) {
-		ratio = threeDigits(lead) + "x"
-		if r.target != noTarget {
-			met = map[bool]string{true: "yes", false: "no"}[lead >= r.target]
-		}
-	}
-	return append(line, ratio, target, met)
+	return append(line, t.compare.cells(s, r, medians)...)
 }
 
 func (o outcome) samples(m metric) []float64 {
@@ -78,18 +105,4 @@ func summary(samples []float64, u unit) string {
 		return figure
 	}
 	return fmt.Sprintf("%s ±%.0f%%", figure, 100*spread(samples))
-}
-
-// leadOverPeers is the lowest peer's figure over ours, if there are both.
-func leadOverPeers(medians map[string]float64) (lead float64, ok bool) {
-	var peers []float64
-	for server, figure := range medians {
-		if server != ours {
-			peers = append(peers, figure)
-		}
-	}
-	if len(peers) == 0 || medians[ours] <= 0 {
-		return 0, false
-	}
-	return slices.Min(peers) / medians[ours], true
 }

@@ -36,11 +36,23 @@ func TestCells(t *testing.T) {
 				{"call", goSDK}: cpuRounds(120_000),
 				{"call", mcpGo}: test.mcpGo,
 			}
-			got := strings.Join(cells(scenario{name: "call", cannot: test.cannot}, row{cpu, test.target}, allServers, outcomes), "|")
+			got := strings.Join(table{columns: besidePeers(""), compare: lead}.cells(scenario{name: "call", cannot: test.cannot}, row{cpu, test.target}, outcomes), "|")
 			if want := "call: CPU|10.0 µs ±20%|120 µs|" + test.want; got != want {
 				t.Errorf("got  %s\nwant %s", got, want)
 			}
 		})
+	}
+}
+
+func TestComparisons(t *testing.T) {
+	medians := map[string]float64{ours: 10, goSDK: 120, mcpGo: 40, floor: 5, without: 8, with: 12, usual: 2, tenTimes: 50}
+	for want, compare := range map[string]comparison{"4.00x|10x|no|8.00x": leadWithFloor, "1.50x": addedCost, "25.0x|10x": growth} {
+		if got := strings.Join(compare.cells(scenario{}, row{cpu, 10}, medians), "|"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	if got := leadCells(scenario{}.unless("why", peers...), row{cpu, 2}, medians); got[0] != blank || got[2] != blank {
+		t.Errorf("got %q with no peer to compare with", got)
 	}
 }
 

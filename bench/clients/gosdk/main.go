@@ -36,7 +36,7 @@ func (c connection) add(ctx context.Context, args workload.AddArgs) (workload.Su
 	if err != nil {
 		return workload.Sum{}, err
 	}
-	return drive.SumOf(result.StructuredContent), nil
+	return drive.SumOf(result.StructuredContent)
 }
 
 func (c connection) document(ctx context.Context) (string, error) {

@@ -40,3 +40,20 @@ func event(method string, namesResource func(eventParams) bool) Message {
 		return nil
 	}
 }
+
+// Progress is a report as it is sent.
+type Progress struct {
+	ProgressToken   string
+	Progress, Total float64
+	Message         string
+}
+
+// Verify expects body to be the notification of p.
+func (p Progress) Verify(body []byte) error {
+	message, err := open(body, "")
+	var got Progress
+	if err == nil && (message.Method != "notifications/progress" || json.Unmarshal(message.Params, &got) != nil || got != p) {
+		return fmt.Errorf("want the report %+v, got %.300s", p, body)
+	}
+	return err
+}

@@ -16,6 +16,7 @@ func During(run func() error) error {
 	if path == "" {
 		return run()
 	}
+	_ = os.Unsetenv(workload.ProfileVariable) // a child process must not write the same file
 	file, err := os.Create(path)
 	if err != nil {
 		return err

@@ -26,25 +26,42 @@ type httpConn struct {
 func (c *httpConn) Exchange(request *Request) (Reply, error) {
 	id := c.prepare(request)
 	start := time.Now()
-	response, err := c.post(http.StatusOK, "application/json")
+	contentType := "application/json"
+	if request.mayStream {
+		contentType = ""
+	}
+	response, err := c.post(http.StatusOK, contentType)
 	if err == nil {
 		err = c.readBody(response)
 	}
 	if err != nil {
 		return Reply{}, fmt.Errorf("%s: %w", request.method, err)
 	}
-	return Reply{id, c.in.Bytes(), time.Since(start)}, nil
+	reply := Reply{id, c.in.Bytes(), time.Since(start)}
+	if request.mayStream && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		reply.Body, err = replyAmong(&Stream{id, bufio.NewScanner(&c.in)})
+	}
+	return reply, err
+}
+
+// replyAmong passes over the notifications in a stream.
+func replyAmong(stream *Stream) ([]byte, error) {
+	for {
+		if event, err := stream.Next(); err != nil || bytes.Contains(event.Body, []byte(stream.id)) {
+			return event.Body, err
+		}
+	}
 }
 
 // prepare puts the whole HTTP request in c.out.
 func (c *httpConn) prepare(request *Request) (id string) {
 	id = nextID()
-	c.prepareHeader(request.method, request.name, request.length(id))
+	c.prepareHeader(request.method, request.name, request.length(id), request.header)
 	c.out = request.appendTo(c.out, id)
 	return id
 }
 
-func (c *httpConn) prepareHeader(method, name string, length int) {
+func (c *httpConn) prepareHeader(method, name string, length int, extra map[string]string) {
 	c.out = fmt.Appendf(c.out[:0], "POST /mcp HTTP/1.1\r\nHost: %s\r\nContent-Length: %d\r\n", c.socket.RemoteAddr(), length)
 	c.addHeader("User-Agent", "mcpfunc-bench/1.0.0")
 	c.addHeader("Content-Type", "application/json")
@@ -54,6 +71,9 @@ func (c *httpConn) prepareHeader(method, name string, length int) {
 	if c.revision == Modern {
 		c.addHeader("Mcp-Method", method)
 		c.addHeader("Mcp-Name", name)
+	}
+	for name, value := range extra {
+		c.addHeader(name, value)
 	}
 	c.out = append(c.out, "\r\n"...)
 }
@@ -108,7 +128,7 @@ func (c *httpConn) openSession() error {
 	}
 
 	const initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
-	c.prepareHeader("", "", len(initialized))
+	c.prepareHeader("", "", len(initialized), nil)
 	c.out = append(c.out, initialized...)
 	response, err := c.post(http.StatusAccepted, "")
 	if err != nil {

@@ -37,6 +37,7 @@ type Command struct {
 	Path      string
 	Workload  string
 	Transport Transport
+	Args      []string // further flags
 	Env       []string // added to the driver's own
 }
 
@@ -60,6 +61,7 @@ type Process struct {
 func Start(ctx context.Context, command Command) (*Process, error) {
 	p := &Process{ctx: ctx, transport: command.Transport, exited: make(chan struct{})}
 	p.cmd = exec.CommandContext(ctx, command.Path, "-workload", command.Workload)
+	p.cmd.Args = append(p.cmd.Args, command.Args...)
 	p.cmd.Env = append(os.Environ(), command.Env...)
 	p.cmd.Stderr = &p.stderr
 
@@ -98,15 +100,24 @@ func (p *Process) startStdio() error {
 	return p.fork()
 }
 
-func (p *Process) startHTTP() error {
+// FreeAddr returns an address on loopback at which nothing listens.
+func FreeAddr() (*net.TCPAddr, error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	return free.Addr().(*net.TCPAddr), free.Close()
+}
+
+// URL is the endpoint of a server on HTTP. It listens once [Process.Connect] has succeeded.
+func (p *Process) URL() string { return "http://" + p.addr + "/mcp" }
+
+func (p *Process) startHTTP() error {
+	addr, err := FreeAddr()
 	if err != nil {
 		return err
 	}
-	p.addr = free.Addr().String()
-	if err := free.Close(); err != nil {
-		return err
-	}
+	p.addr = addr.String()
 	p.cmd.Args = append(p.cmd.Args, "-http", p.addr)
 	if p.transport == HandshakeHTTP {
 		p.cmd.Args = append(p.cmd.Args, "-handshake")

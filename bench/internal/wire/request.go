@@ -19,6 +19,7 @@ const (
 var (
 	clientInfo         = json.RawMessage(`{"name":"mcpfunc-bench","title":"Benchmark driver","version":"1.0.0"}`)
 	clientCapabilities = json.RawMessage(`{"elicitation":{"form":{},"url":{}}}`)
+	taskCapabilities   = json.RawMessage(`{"extensions":{"io.modelcontextprotocol/tasks":{}}}`)
 )
 
 // Params are the parameters of any request that the driver sends.
@@ -29,13 +30,25 @@ type Params struct {
 	InputResponses map[string]any  `json:"inputResponses,omitempty"`
 	RequestState   json.RawMessage `json:"requestState,omitempty"`
 	Notifications  any             `json:"notifications,omitempty"`
+	Ref            any             `json:"ref,omitempty"`
+	Argument       any             `json:"argument,omitempty"`
+	Cursor         string          `json:"cursor,omitempty"`
+	Task           any             `json:"task,omitempty"`
+	TaskID         string          `json:"taskId,omitempty"`
+
+	ProgressToken string            `json:"-"` // in a modern request
+	Tasks         bool              `json:"-"` // a modern request declares the extension
+	Header        map[string]string `json:"-"` // over HTTP
+	MayStream     bool              `json:"-"` // over HTTP, notifications may come before the reply
 }
 
 // Request is a request encoded but for its id. Connections may share one.
 type Request struct {
-	method  string
-	name    string // for the Mcp-Name header
-	afterID []byte
+	method    string
+	name      string // for the Mcp-Name header
+	afterID   []byte
+	header    map[string]string
+	mayStream bool
 }
 
 // NewRequest encodes a request for a revision. It panics if params cannot be encoded.
@@ -50,8 +63,16 @@ func NewRequest(revision, method string, params Params) *Request {
 			"io.modelcontextprotocol/clientInfo":         clientInfo,
 			"io.modelcontextprotocol/clientCapabilities": clientCapabilities,
 		}
+		if params.Tasks {
+			withMeta.Meta["io.modelcontextprotocol/clientCapabilities"] = taskCapabilities
+		}
+		if params.ProgressToken != "" {
+			withMeta.Meta["progressToken"] = params.ProgressToken
+		}
 	}
-	return encodeRequest(method, params.Name+params.URI, withMeta)
+	request := encodeRequest(method, params.Name+params.URI+params.TaskID, withMeta)
+	request.header, request.mayStream = params.Header, params.MayStream
+	return request
 }
 
 func encodeRequest(method, name string, params any) *Request {
@@ -61,7 +82,7 @@ func encodeRequest(method, name string, params any) *Request {
 	if err := encoder.Encode(params); err != nil {
 		panic(err)
 	}
-	return &Request{method, name, append(bytes.TrimSpace(afterID.Bytes()), '}')}
+	return &Request{method: method, name: name, afterID: append(bytes.TrimSpace(afterID.Bytes()), '}')}
 }
 
 var issuedIDs atomic.Int64
@@ -87,4 +108,10 @@ type Reply struct {
 // Conn carries one request at a time.
 type Conn interface {
 	Exchange(*Request) (Reply, error)
+}
+
+// Follower is a [Conn] on which more than one message may answer a request, as on stdio.
+type Follower interface {
+	// Next waits for the message after the last, and is valid until the connection's next use.
+	Next() ([]byte, error)
 }

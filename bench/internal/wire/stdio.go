@@ -22,20 +22,25 @@ type stdioConn struct {
 func (c *stdioConn) Exchange(request *Request) (Reply, error) {
 	id := nextID()
 	c.out = append(request.appendTo(c.out[:0], id), '\n')
-	c.in = c.in[:0]
 
 	start := time.Now()
 	if _, err := c.requests.Write(c.out); err != nil {
 		return Reply{}, fmt.Errorf("sending %s: %w", request.method, err)
 	}
+	body, err := c.Next()
+	if err != nil {
+		return Reply{}, fmt.Errorf("awaiting the reply to %s: %w", request.method, err)
+	}
+	return Reply{id, body, time.Since(start)}, nil
+}
+
+func (c *stdioConn) Next() ([]byte, error) {
+	c.in = c.in[:0]
 	for {
 		part, err := c.replies.ReadSlice('\n')
 		c.in = append(c.in, part...)
-		if err == nil {
-			return Reply{id, c.in, time.Since(start)}, nil
-		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return Reply{}, fmt.Errorf("awaiting the reply to %s: %w", request.method, err)
+			return c.in, err
 		}
 	}
 }

@@ -2,6 +2,7 @@ package drive
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -47,10 +48,16 @@ func verdict(right bool, err error) error {
 }
 
 // SumOf reads a result that a library has decoded as a map, at less cost than decoding it again.
-func SumOf(structured any) workload.Sum {
+func SumOf(structured any) (workload.Sum, error) {
 	members, _ := structured.(map[string]any)
-	sum, _ := members["sum"].(float64)
-	return workload.Sum{Sum: int(sum)}
+	switch sum := members["sum"].(type) {
+	case float64:
+		return workload.Sum{Sum: int(sum)}, nil
+	case json.Number:
+		whole, err := sum.Int64()
+		return workload.Sum{Sum: int(whole)}, err
+	}
+	return workload.Sum{}, errors.New("the result has no sum")
 }
 
 // Names returns the name of each tool.
