@@ -2,7 +2,9 @@ package limit_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/limit"
 	"github.com/mcpfunc/mcpfunc/server/servertest"
+	"github.com/mcpfunc/mcpfunc/server/tasks"
 )
 
 func ask(ctx *server.Context) error {
@@ -120,6 +123,61 @@ func TestSlotComesBackHoweverACallEnds(t *testing.T) {
 			calls.Wait()
 		}
 		c.Call("work", nil)
+	})
+}
+
+func TestATaskKeepsItsSlot(t *testing.T) {
+	for name, register := range map[string]func(*server.Server, any){
+		"limit first": func(s *server.Server, fn any) {
+			s.Tool(fn, server.Name("job"), server.Use(limit.Concurrency(1)), tasks.Optional())
+		},
+		"task first": func(s *server.Server, fn any) {
+			s.Tool(fn, server.Name("job"), tasks.Optional(), server.Use(limit.Concurrency(1)))
+		},
+		"whole server": func(s *server.Server, fn any) {
+			s.Use(limit.Concurrency(1))
+			s.Tool(fn, server.Name("job"), tasks.Optional())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := server.New("test")
+				register(s, func(ctx *server.Context) (string, error) {
+					work()
+					if err := ask(ctx); err != nil {
+						return "", err
+					}
+					return work(), nil
+				})
+				c := servertest.Connect(t, s, answerAfter(time.Minute))
+				var calls sync.WaitGroup
+				begin(t, &calls, c, "job")
+				if _, err := c.CallTool(t.Context(), "job", nil); err == nil || !strings.Contains(err.Error(), "1 at a time") {
+					t.Errorf("while a task works, another got %v", err)
+				}
+				time.Sleep(30 * time.Second)
+				begin(t, &calls, c, "job") // the first is waiting for its answer
+				calls.Wait()
+				c.Call("job", nil)
+			})
+		})
+	}
+}
+
+func TestATaskThatHoldsTheLastSlotCanBeCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := server.New("test")
+		s.Use(limit.Concurrency(1))
+		s.Tool(func(ctx context.Context) { <-ctx.Done() }, server.Name("hang"), tasks.Optional())
+		s.Tool(hello)
+		c := servertest.Connect(t, s)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if _, err := c.CallTool(ctx, "hang", nil); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("following the task ended with %v", err)
+		}
+		synctest.Wait()
+		c.Call("hello", nil)
 	})
 }
 
