@@ -28,6 +28,8 @@ import (
 const (
 	extension = "io.modelcontextprotocol/ui"
 	mimeType  = "text/html;profile=mcp-app"
+	// flatKey names a tool's view for the hosts that came before the extension was settled.
+	flatKey = "ui/resourceUri"
 )
 
 // A Caller is someone whom a host lets call a tool. It is the host that keeps
@@ -42,6 +44,7 @@ const (
 
 // Link returns the option that shows a tool's result in view, and serves view
 // as a resource. Tools may share a view; of two views with one URI, the later stays.
+// A caller sees a view only while it can see one of its tools.
 //
 // With no callers, both may call the tool. A tool for [App] alone is also hidden
 // from hosts without apps, which would offer it to the model.
@@ -65,8 +68,7 @@ func Link(view View, callers ...Caller) server.Option {
 			options = append(options, server.VisibleIf(Supported))
 		}
 	}
-	// Hosts that came before the extension was settled read the flat key.
-	return server.Options(append(options, server.Meta(protocol.Meta{"ui": ui, "ui/resourceUri": view.URI}))...)
+	return server.Options(append(options, server.Meta(protocol.Meta{"ui": ui, flatKey: view.URI}))...)
 }
 
 // Supported reports whether the calling host says that it shows views. It is also a rule for server.VisibleIf.

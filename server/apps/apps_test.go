@@ -136,6 +136,30 @@ func TestAViewHasItsOwnRules(t *testing.T) {
 	}
 }
 
+func TestAViewIsVisibleOnlyWhileOneOfItsToolsIs(t *testing.T) {
+	s := server.New("Weather")
+	s.Tool(Forecast, apps.Link(card), server.VisibleIf(func(ctx *server.Context) bool { return ctx.Principal() != nil }))
+	ada, stranger := servertest.ConnectAs(t, s, &server.Principal{Subject: "ada"}), servertest.Connect(t, s)
+	wantView := func(when string, c *servertest.Client, want bool) {
+		t.Helper()
+		resources, err := client.Collect(c.Resources(t.Context()))
+		must(t, err)
+		if _, err := c.ReadResource(t.Context(), card.URI); (err == nil) != want || (len(resources) == 1) != want {
+			t.Errorf("%s: listed %d resources, and reading gave %v", when, len(resources), err)
+		}
+	}
+	wantView("to the tool's caller", ada, true)
+	wantView("to a stranger", stranger, false)
+	must(t, s.AddTool(Refresh, apps.Link(card)))
+	wantView("with a public tool", stranger, true)
+	s.RemoveTool("refresh")
+	wantView("once that is removed", stranger, false)
+	if err := s.AddTool(Refresh, apps.Link(card), server.MIMEType("text/plain")); err == nil {
+		t.Error("a tool took a MIME type")
+	}
+	wantView("after a failed registration", stranger, false)
+}
+
 func TestLinkingAtRunTime(t *testing.T) {
 	s := server.New("Weather")
 	c := servertest.Connect(t, s)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -22,7 +23,7 @@ type View struct {
 	Border      *bool         // whether the host should frame it; nil leaves that to the host
 	Domain      string        // a stable origin for the sandbox, in the form that the host defines
 
-	// Options are the resource's own, such as server.Title or server.VisibleIf. Those of a tool do not apply to its view.
+	// Options are the resource's own, such as server.Title or server.Guard.
 	Options []server.Option
 }
 
@@ -64,12 +65,17 @@ func (v View) addTo(s *server.Server) error {
 	read := func() protocol.ResourceContents { return protocol.ResourceContents{Text: v.HTML, Meta: meta} }
 	err := s.AddResource(v.URI, read,
 		server.Name(strings.TrimPrefix(v.URI, "ui://")), server.Description("A view for hosts that show apps."),
-		server.Meta(meta), server.Options(v.Options...), server.MIMEType(mimeType),
+		server.VisibleIf(v.hasVisibleTool), server.Meta(meta), server.Options(v.Options...), server.MIMEType(mimeType),
 	)
 	if err == nil {
 		s.Extension(extension, nil)
 	}
 	return err
+}
+
+func (v View) hasVisibleTool(ctx *server.Context) bool {
+	c := call.From(ctx)
+	return c.Host.ShowsTool(c, flatKey, v.URI)
 }
 
 func (v View) settings() protocol.Meta {
