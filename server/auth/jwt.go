@@ -5,12 +5,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
@@ -31,7 +27,8 @@ var algorithms = []jose.SignatureAlgorithm{
 // the keys that it has, for up to an hour. A token's signature is checked once a minute.
 //
 // The Principal's ClientID is the claim client_id, azp or cid, and its Scopes
-// are scope or scp. Claims has all the claims.
+// are scope or scp. Claims has all the claims, as package json reads them, but
+// that a number too large for a float64 to hold exactly is a string of its digits.
 type JWT struct {
 	// Issuer must equal the claim iss.
 	Issuer string
@@ -128,72 +125,4 @@ func (s *signer) VerifySignature(context.Context, string) ([]byte, error) {
 		}
 	}
 	return nil, errForged
-}
-
-func (j *JWT) principalOf(token *oidc.IDToken) (*server.Principal, error) {
-	var claims map[string]any
-	if token.Claims(&claims) != nil {
-		return nil, errClaims
-	}
-	switch {
-	case hasLookalike(claims):
-		return nil, errClaims
-	case token.Issuer != j.Issuer:
-		return nil, fmt.Errorf("%w: %.200q, not %q", errIssuer, token.Issuer, j.Issuer)
-	case !slices.ContainsFunc(token.Audience, func(audience string) bool { return canonical(audience) == canonical(j.Audience) }):
-		return nil, fmt.Errorf("%w: %.200q, not %q", errAudience, token.Audience, j.Audience)
-	case !time.Now().Before(token.Expiry):
-		return nil, errExpired
-	case claims["cnf"] != nil:
-		return nil, errBound
-	}
-	text := func(name string) string {
-		value, _ := claims[name].(string)
-		return value
-	}
-	scopes := scopesIn(claims["scope"])
-	if len(scopes) == 0 {
-		scopes = scopesIn(claims["scp"])
-	}
-	return &server.Principal{
-		Issuer: token.Issuer, Subject: token.Subject, ClientID: cmp.Or(text("client_id"), text("azp"), text("cid")),
-		Scopes: scopes, Expiry: token.Expiry, Claims: claims,
-	}, nil
-}
-
-// hasLookalike reports whether a claim differs only by case from one that go-oidc reads, and so would pass for it.
-func hasLookalike(claims map[string]any) bool {
-	for name := range claims {
-		for _, registered := range []string{"iss", "sub", "aud", "exp", "nbf"} {
-			if name != registered && strings.EqualFold(name, registered) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// canonical returns one spelling for those that clients give the same URL. It leaves other audiences alone.
-func canonical(audience string) string {
-	scheme, rest, isURL := strings.Cut(audience, "://")
-	if !isURL {
-		return audience
-	}
-	host, path, _ := strings.Cut(rest, "/")
-	return strings.ToLower(scheme+"://"+host) + "/" + strings.TrimSuffix(path, "/")
-}
-
-// scopesIn reads a claim that is either a list, or text with spaces between the scopes.
-func scopesIn(claim any) (scopes []string) {
-	switch claim := claim.(type) {
-	case string:
-		return strings.FieldsFunc(claim, func(r rune) bool { return r == ' ' })
-	case []any:
-		for _, element := range claim {
-			if scope, ok := element.(string); ok {
-				scopes = append(scopes, scope)
-			}
-		}
-	}
-	return scopes
 }

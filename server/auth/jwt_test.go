@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/issuertest"
+	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/auth"
 )
 
@@ -90,6 +91,20 @@ func TestIssuersSpellClaimsInManyWays(t *testing.T) {
 		} {
 			wantContains(t, s.wantStatus(s.tokenWith(claims), http.StatusOK).body, want)
 		}
+	})
+}
+
+func TestLargeNumbersInClaimsKeepTheirDigits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, nil)
+		s.Tool(func(ctx *server.Context) string {
+			claims := ctx.Principal().Claims
+			return fmt.Sprintf("%v %v %T %T", claims["tenant"], claims["teams"], claims["level"], claims["exp"])
+		}, server.Name("claims"))
+		token := s.tokenWith(issuertest.Claims{
+			"tenant": int64(9007199254740993), "teams": []any{map[string]int64{"id": -9007199254740995}}, "level": 1.5,
+		})
+		wantContains(t, s.call(token, "claims", "").body, "9007199254740993 [map[id:-9007199254740995]] float64 float64")
 	})
 }
 
