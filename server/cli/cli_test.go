@@ -10,6 +10,7 @@ import (
 )
 
 func TestServesStdioByDefault(t *testing.T) {
+	t.Parallel()
 	var stderr strings.Builder
 	c, err := client.Connect(t.Context(), client.Stdio{Command: kioskPath, Args: []string{"-owner", "Ada", "-lifespan=trace"}, Stderr: &stderr})
 	if err != nil {
@@ -31,6 +32,7 @@ func about(t *testing.T, c *client.Client) string {
 }
 
 func TestList(t *testing.T) {
+	t.Parallel()
 	equal(t, succeed(t, kiosk(t, "list")), `Kiosk 1.2.3
   Be kind.
 
@@ -52,6 +54,7 @@ Prompts
 }
 
 func TestListAsJSON(t *testing.T) {
+	t.Parallel()
 	var all struct {
 		ServerInfo        protocol.Implementation
 		Tools             []protocol.Tool
@@ -67,6 +70,7 @@ func TestListAsJSON(t *testing.T) {
 }
 
 func TestArgumentsFollowTheSchema(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		`echo text=007 count=9007199254740993 ratio=0.5 on=true`: `{"text":"007","count":9007199254740993,"ratio":0.5,"on":true}`,
 		`echo text={"a":1}`:                      `{"text":"{\"a\":1}"}`,
@@ -87,6 +91,7 @@ func TestArgumentsFollowTheSchema(t *testing.T) {
 }
 
 func TestReadableResults(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"call echo text=hi":    "{\n  \"text\": \"hi\"\n}\n",
 		"call media":           "Look:\n[image/png, 3 bytes]\n[audio/wav, 2 bytes]\n[link to kiosk://about]\n[kiosk://1]\none\n",
@@ -115,6 +120,7 @@ func decode[T any](t *testing.T, args string) (value T, got outcome) {
 }
 
 func TestJSONResults(t *testing.T) {
+	t.Parallel()
 	noisy, got := decode[protocol.CallToolResult](t, "-odd -lifespan=trace call noisy -json")
 	equal(t, client.Text(&noisy), "quiet")
 	equal(t, got.Stderr, "stray print\nstray log\ntill closed\n")
@@ -131,11 +137,13 @@ func TestJSONResults(t *testing.T) {
 }
 
 func TestProgressWithoutATerminal(t *testing.T) {
+	t.Parallel()
 	equal(t, run(t, kiosk(t, "-odd call work"), ""), outcome{0, "Ready.\n", "25% Grinding\n75%" + strings.Repeat(" Brewing", 8) + "\n"})
 }
 
 // The kiosk discards its log under -odd, so the causes here come from the command.
 func TestFailuresShowTheirCauseAndCleanUp(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string][]string{
 		"call fail how=openly":     {"till closed\nkiosk: Sold out.\n"},
 		"call fail how=secretly":   {"Internal error (reference", "password rejected"},
@@ -156,6 +164,7 @@ func TestFailuresShowTheirCauseAndCleanUp(t *testing.T) {
 }
 
 func TestLifespanErrors(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"-lifespan=fail-start":        "the till is jammed",
 		"-lifespan=fail-start list":   "the till is jammed",
@@ -175,6 +184,7 @@ func TestServerThatIsStartedAlready(t *testing.T) {
 }
 
 func TestWrongCommandLines(t *testing.T) {
+	t.Parallel()
 	for args, want := range map[string]string{
 		"dance":                             `unknown command "dance"`,
 		"list -nope":                        "not defined: -nope",
@@ -197,6 +207,7 @@ func TestWrongCommandLines(t *testing.T) {
 }
 
 func TestHelp(t *testing.T) {
+	t.Parallel()
 	contains(t, succeed(t, kiosk(t, "call -owner=Ada -h")), "kiosk call TOOL [key=value...]", "-http ADDR", "-note TEXT", `(default "nobody")`)
 }
 
@@ -208,6 +219,7 @@ func TestOwnFlagsAreSetOnce(t *testing.T) {
 }
 
 func TestPipedAnswers(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct{ tool, input, stdout, stderr string }{
 		{"order", "2\nAda\nlarge\nsmall, large\ny\n", "{2 Ada large [small large] true}\n", "Cups [1]: 2\n  For the cup.\n  name: Ada\n"},
 		{"order", "\r\n007\r\nsmall\r\n\r\nfalse", "{1 007 small [] false}\n", "size (one of small: S, large: L): small"},

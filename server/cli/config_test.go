@@ -9,6 +9,7 @@ import (
 )
 
 func TestConfigForEachHost(t *testing.T) {
+	t.Parallel()
 	path, _ := json.Marshal(kioskPath)
 	for args, want := range map[string]string{
 		"claude-desktop":                       `{"mcpServers":{"kiosk":{"command":PATH}}}`,
@@ -48,6 +49,7 @@ func launch(t *testing.T, config string) *client.Client {
 }
 
 func TestConfigLaunchesTheProgram(t *testing.T) {
+	t.Parallel()
 	config := succeed(t, command(t, kioskPath, "-owner", `Ada "L" \`, "config", "cursor", "-note=a", "-note=b", "KIOSK_SIGN=!"))
 	equal(t, about(t, launch(t, config)), `Ada "L" \a+b!`)
 }

@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	kioskPath = filepath.Join(dir, "kiosk"+filepath.Ext(strings.TrimSuffix(os.Args[0], ".test")))
-	args := []string{"build", "-o", kioskPath}
+	args := []string{"build", "-ldflags=-s -w", "-o", kioskPath}
 	if build, _ := debug.ReadBuildInfo(); slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}

@@ -20,6 +20,7 @@ func (p *process) stop(signal syscall.Signal) (status int, text string) {
 }
 
 func TestServesHTTP(t *testing.T) {
+	t.Parallel()
 	p := start(t, kiosk(t, "-http :0 -owner Ada -lifespan=trace"))
 	p.await("address=")
 	c, err := client.Connect(t.Context(), client.HTTP{URL: "http://" + p.await(" ") + "/mcp"})
@@ -43,6 +44,7 @@ func TestSignalsEndACallAndCleanUp(t *testing.T) {
 }
 
 func TestClosedOutputStillCleansUp(t *testing.T) {
+	t.Parallel()
 	r, w, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)

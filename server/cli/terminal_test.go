@@ -43,6 +43,7 @@ func (term terminal) reply(prompt, keys string) {
 }
 
 func TestBareStartSaysWhatItWaitsFor(t *testing.T) {
+	t.Parallel()
 	term := onTerminal(t, "")
 	term.reply("waiting for a host's JSON-RPC messages", `{"jsonrpc":"2.0","id":1,"method":"ping"}`+"\n")
 	term.reply(`"result"`, ctrlC)
@@ -52,6 +53,7 @@ func TestBareStartSaysWhatItWaitsFor(t *testing.T) {
 }
 
 func TestFormAsksAgainAfterASlip(t *testing.T) {
+	t.Parallel()
 	term := onTerminal(t, "call order")
 	term.reply("Cups [1]: ", "two\n")
 	term.reply("it must be a number", "1.5\n")
@@ -72,6 +74,7 @@ func TestFormAsksAgainAfterASlip(t *testing.T) {
 }
 
 func TestLeavingAQuestion(t *testing.T) {
+	t.Parallel()
 	for keys, want := range map[string]outcome{
 		"/decline\n": {Status: 1, Stderr: "The user declined."},
 		ctrlD:        {Status: 1, Stderr: "The user dismissed the question."},
@@ -86,6 +89,7 @@ func TestLeavingAQuestion(t *testing.T) {
 }
 
 func TestProgressBarFitsAndIsErased(t *testing.T) {
+	t.Parallel()
 	_, text := onTerminal(t, "call work").wait()
 	contains(t, text, "[#####               ] 25% Grinding\r", "[###############     ] 75% Brewing")
 	var row [columns - 1]byte
@@ -100,11 +104,13 @@ func TestProgressBarFitsAndIsErased(t *testing.T) {
 }
 
 func TestLongResultFollowsTheBar(t *testing.T) {
+	t.Parallel()
 	_, text := onTerminal(t, "call work times=2000").wait()
 	contains(t, text, " \r"+strings.Repeat("Ready.", 2000)+"\r\n")
 }
 
 func TestServerTextStaysText(t *testing.T) {
+	t.Parallel()
 	const spelt = `a\x1b]0;title\ab\u009b2Jc\rd\u202ee`
 	for args, want := range map[string]string{
 		"list":                      spelt,
