@@ -46,9 +46,13 @@ func collect(options []AskOption) (o askOptions) {
 
 // Elicit asks the user to fill in a form, and waits. answer points to a flat
 // struct whose fields are the form's; it is set only to a valid answer.
+// A nil answer asks for no more than to accept or decline.
 // Never ask for a secret this way: use [Context.ElicitURL].
 func (c *Context) Elicit(message string, answer any, options ...AskOption) error {
 	o := collect(options)
+	if answer == nil {
+		answer = new(struct{})
+	}
 	form, err := formOf(c.call, answer, o)
 	if err != nil {
 		return err
@@ -153,8 +157,8 @@ func (r Request) Answer(key string, answer any, options ...AskOption) error {
 
 func formOf(c *call.Call, answer any, o askOptions) (*schema.Input, error) {
 	target := reflect.ValueOf(answer)
-	if target.Kind() != reflect.Pointer || target.IsNil() {
-		return nil, fmt.Errorf("an answer must be a pointer to a struct, not %T", answer)
+	if target.Kind() != reflect.Pointer || target.IsNil() || target.Elem().Kind() != reflect.Struct && o.form == nil {
+		return nil, fmt.Errorf("an answer must be a pointer to a struct, not %T; a struct with no fields asks only to accept or decline", answer)
 	}
 	return schema.NewForm(target.Type().Elem(), schema.Options{Source: c.Host.Source(), Document: o.form})
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/schema"
@@ -67,9 +68,18 @@ func compiled[T any](s *Server, t reflect.Type, settings schema.Options, compile
 
 func checkFillable(t reflect.Type) error {
 	if path, found := findInjected(t, map[reflect.Type]bool{}); found != nil {
-		return fmt.Errorf("%v%s is a %v, which a caller must never fill; make it a parameter of its own: *server.Context, *server.Server or server.Dep[T]", t, path, found)
+		return fmt.Errorf("%s%s is a %s, which a caller must never fill; make it a parameter of its own: *server.Context, *server.Server or server.Dep[T]",
+			spelt(t), path, spelt(found))
 	}
 	return nil
+}
+
+// spelt names a type as users write it. Reflection calls ours context.Context, as it does the standard one.
+func spelt(t reflect.Type) string {
+	if indirect(t) == reflect.TypeFor[Context]() {
+		return strings.Replace(t.String(), "context.", "server.", 1)
+	}
+	return t.String()
 }
 
 func holdsAll(t reflect.Type, o *options) bool {

@@ -215,3 +215,11 @@ func TestAHandlerDrivesItsOwnRounds(t *testing.T) {
 		mentions(t, say(t, r.connect(t, s), "x", "{}"), "-32021")
 	})
 }
+
+func TestANilAnswerAsksOnlyForConsent(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func(ctx *server.Context) error { return ctx.Elicit("Delete?", nil) }, server.Name("delete"))
+	w := open(t, s, protocol.Latest)
+	mentions(t, w.call(2, "delete", answering(w.call(1, "delete"), `{"action":"accept"}`)), `"complete"`, "!isError")
+	mentions(t, w.call(4, "delete", answering(w.call(3, "delete"), `{"action":"decline"}`)), "declined")
+}

@@ -44,6 +44,9 @@ func (s *Server) newEntry(k kind, fn any, given []Option, finish func(*entry) er
 	if err != nil {
 		return nil, e.blame(err)
 	}
+	if s.source != nil && e.fn.doc == nil && e.description == "" && e.fn.snakeName != "" && k&listed != 0 {
+		s.logger.Warn("A func is not in the embedded source, so it has no description; embed its file, or use server.Description", "func", e.fn.label)
+	}
 	return e, nil
 }
 

@@ -1,11 +1,13 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
@@ -64,7 +66,8 @@ func (s *Server) addProvider(fn any, given []Option, lifespan bool) error {
 	}
 	for _, parameter := range f.parameters {
 		if lifespan && (parameter.role == roleArgument || parameter.role == roleContext) {
-			return p.blame(fmt.Errorf("it runs before any request, so it cannot take a %v; use Provide for what a request needs", parameter.typ))
+			return p.blame(fmt.Errorf("it runs before any request, so it cannot take a %s; take a context.Context or a server.Dep, or use Provide for what a request needs",
+				spelt(parameter.typ)))
 		}
 	}
 	if other := s.providers[f.result]; other != nil {
@@ -85,12 +88,21 @@ func (s *Server) providersOf(f *function) (providers []*provider, err error) {
 			continue
 		}
 		t := parameter.provided
-		if s.providers[t] == nil {
+		p := s.providerLike(t)
+		if p == nil {
 			return nil, fmt.Errorf("nothing provides Dep[%v]; pass a func that returns %v to Provide or Lifespan", t, t)
 		}
-		providers = append(providers, s.providers[t])
+		if p.fn.result != t {
+			return nil, fmt.Errorf("nothing provides Dep[%v]; take server.Dep[%v], which %s provides", t, p.fn.result, p.fn.label)
+		}
+		providers = append(providers, p)
 	}
 	return providers, nil
+}
+
+// providerLike returns the provider of t, or else of its pointer or what it points to.
+func (s *Server) providerLike(t reflect.Type) *provider {
+	return cmp.Or(s.providers[t], s.providers[reflect.PointerTo(t)], s.providers[indirect(t)])
 }
 
 // checkProviders finds missing providers and cycles.
@@ -113,6 +125,11 @@ func (s *Server) checkProvider(p *provider, path []reflect.Type, checked map[*pr
 	}
 	if p.needs, err = s.providersOf(p.fn); err != nil {
 		return p.blame(err)
+	}
+	for i, argument := range p.fn.arguments {
+		if err := s.checkArgument(cmp.Or(argument.name, strconv.Itoa(i+1)), argument.typ); err != nil {
+			return p.blame(err)
+		}
 	}
 	p.perCall = len(p.fn.arguments) > 0
 	for _, needed := range p.needs {
@@ -159,24 +176,23 @@ func (s *Server) link(e *entry) error {
 
 // checkNotProvided keeps a forgotten Dep from becoming something that a model chooses.
 func (s *Server) checkNotProvided(e *entry) error {
-	check := func(name string, t reflect.Type) error {
-		for _, form := range []reflect.Type{t, reflect.PointerTo(t), indirect(t)} {
-			if p := s.providers[form]; p != nil {
-				return fmt.Errorf("argument %s is a %v, which %s provides; take server.Dep[%v], or give the provider a type of its own", name, t, p.fn.label, form)
-			}
-		}
-		return nil
-	}
 	var err error
 	if e.fn.whole {
-		err = check("1", e.fn.arguments[0].typ)
+		err = s.checkArgument("1", e.fn.arguments[0].typ)
 	}
 	for _, field := range e.input.Fields() {
 		if field.Type != nil { // else only a hand-written schema knows of it
-			err = errors.Join(err, check(field.Name, field.Type))
+			err = errors.Join(err, s.checkArgument(field.Name, field.Type))
 		}
 	}
 	return err
+}
+
+func (s *Server) checkArgument(name string, t reflect.Type) error {
+	if p := s.providerLike(t); p != nil {
+		return fmt.Errorf("argument %s is a %v, which %s provides; take server.Dep[%v], or give the provider a type of its own", name, t, p.fn.label, p.fn.result)
+	}
+	return nil
 }
 
 func indirect(t reflect.Type) reflect.Type {
@@ -219,7 +235,7 @@ func (e *entry) feedOf(p *provider, wanted *parameter) (feed, error) {
 	}
 	field, ok := e.fieldCalled(wanted.name)
 	if !ok {
-		return nil, fmt.Errorf("it takes the argument %q, and the handler has only %v; rename one of them", wanted.name, e.fieldNames())
+		return nil, fmt.Errorf("it takes the argument %q, and the handler's arguments are %v; add that one, or rename it", wanted.name, e.fieldNames())
 	}
 	if field.Type == nil || !field.Type.AssignableTo(wanted.typ) {
 		return nil, fmt.Errorf("it takes %q as %v, and the handler as %v; give both the same type", wanted.name, wanted.typ, field.Type)

@@ -70,7 +70,7 @@ func TestRegistrationErrorsNameTheCauseAndTheFix(t *testing.T) {
 		"declare that result as error":                   s.AddTool(func() *protocol.Error { return nil }, named),
 		"sql.DB|Dep":                                     s.AddTool(func(*sql.DB) {}, named),
 		"smuggler.Inner.DB|never fill":                   s.AddTool(func(smuggler) {}, named),
-		"never fill|*server.Context":                     s.AddTool(func(server.Context) {}, named),
+		"is a server.Context|*server.Context":            s.AddTool(func(server.Context) {}, named),
 		"chan":                                           s.AddTool(func(struct{ C chan int }) {}, named),
 		"a tool cannot return *protocol.GetPromptResult": s.AddTool(func() *protocol.GetPromptResult { return nil }, named),
 		`"two words"|128 ASCII`:                          s.AddTool(text, server.Name("two words")),
@@ -85,6 +85,7 @@ func TestRegistrationErrorsNameTheCauseAndTheFix(t *testing.T) {
 		`nothing in a://b fills the argument "name"`:     s.AddResource("a://b", func(Name) string { return "" }),
 		"may leave out|pointer":                          s.AddResource("a://b{?name}", func(Name) string { return "" }),
 		"list of segments|slice":                         s.AddResource("a://b{/name*}", func(Name) string { return "" }),
+		`"/issues" has no scheme`:                        s.AddResource("/issues", text),
 		"a://{name":                                      s.AddResource("a://{name", func(Name) string { return "" }),
 		`scope of private or public`:                     s.AddResource("a://b", text, server.Cache(0, "shared")),
 	} {
@@ -128,4 +129,12 @@ func TestUnportableArgumentsAreLoggedOnce(t *testing.T) {
 	s.Tool(func(Point) {}, server.Name("tight"))
 	equal(t, strings.Count(log.String(), "\n"), 1)
 	mentions(t, &log, "tool=loose")
+}
+
+func TestAFuncOutsideTheSourceIsLogged(t *testing.T) {
+	var log logbook
+	s := newServer(t, server.WithSource(ownSource), log.setting())
+	s.Tool(GetISBN)
+	s.Tool(greet)
+	mentions(t, &log, "not in the embedded source", "greet", "!GetISBN")
 }

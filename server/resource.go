@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
@@ -40,6 +41,9 @@ func (s *Server) addResource(uri string, fn any, options []Option, replace bool)
 		e.key, e.name = uri, cmp.Or(e.name, e.fn.snakeName, uri)
 		if e.template, err = uritemplate.Parse(uri); err != nil {
 			return err
+		}
+		if before, _, _ := strings.Cut(uri, "/"); !strings.ContainsAny(before, ":{") {
+			return fmt.Errorf(`%q has no scheme, which every URI needs; begin it with one, as in "books://{isbn}"`, uri)
 		}
 		if e.lister != nil && len(e.template.Vars()) == 0 {
 			return errors.New("server.Listing is for a template, and a fixed URI is listed already; remove it")
