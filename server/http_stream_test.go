@@ -82,3 +82,7 @@ func TestModernHeadersAreNeverTakenUnchecked(t *testing.T) {
 		synctest.Wait()
 	})
 }
+
+func TestARefusedAnswerDoesNotEchoTheServersID(t *testing.T) {
+	mentions(t, hosted(t, newServer(t)).with("Mcp-Session-Id", "gone").post(`{"jsonrpc":"2.0","id":719,"result":{}}`), "404", "!719")
+}

@@ -120,3 +120,27 @@ func TestUploadsThatNeverComeLeaveRoomForOthers(t *testing.T) {
 		mentions(t, hosted(t, s).post(modernList+strings.Repeat(" ", 1<<19)), "200")
 	})
 }
+
+func TestManyTinyValuesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
+	const count = 200_000
+	var members strings.Builder
+	for i := range count {
+		fmt.Fprintf(&members, `"%d":"",`, i)
+	}
+	list, object := "["+strings.Repeat(`"",`, count)+`""]`, "{"+members.String()+`"":""}`
+	s := newServer(t)
+	s.Prompt(returning(""), server.Name("p"))
+	s.Topic("keys", "acme/changed", func(*server.Context, string) (any, error) { return nil, server.ErrNotFound })
+	w := open(t, s, protocol.Latest)
+	for _, line := range []string{
+		request(protocol.Latest, 1, "subscriptions/listen", `"notifications":{"resourceSubscriptions":`+list+`}`),
+		request(protocol.Latest, 2, "subscriptions/listen", `"notifications":{"keys":`+list+`}`),
+		request(protocol.Latest, 3, "prompts/get", `"name":"p","arguments":`+object),
+		request(protocol.Latest, 4, "prompts/get", `"name":"p","inputResponses":`+object),
+		request(protocol.Latest, 5, "completion/complete", `"ref":{"type":"ref/prompt","name":"p"},"context":{"arguments":`+object+`}`),
+		strings.Replace(modernList, `"sampling"`, `"experimental":`+object+`,"sampling"`, 1),
+	} {
+		w.write(line)
+		mentions(t, w.next(), "-32602", "over the limit")
+	}
+}

@@ -248,3 +248,18 @@ func TestASessionsQuestionEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestAPausedCallEndsWithItsPipe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, causes := newServer(t), make(chan error, 1)
+		s.Tool(reporting(causes), server.Name("greet"))
+		first, second := open(t, s, protocol.Latest), open(t, s, protocol.Latest)
+		round := second.call(2, "greet", answering(first.call(1, "greet")))
+		first.in.Close()
+		synctest.Wait()
+		second.call(3, "greet", answering(round))
+		equal(t, len(causes), 0)
+		second.in.Close()
+		mentions(t, receive(t, causes), "went away")
+	})
+}

@@ -13,21 +13,19 @@ import (
 
 const maxBatch = 1000
 
-// parse reads one message. On failure it returns the id to answer, if it can find one.
+// parse reads one message, and returns the id that a refusal of it must carry, if it can find one.
 func (o *Options) parse(data []byte) (*protocol.Message, protocol.ID, *protocol.Error) {
 	if rawjson.DeeperThan(data, o.Depth) {
 		return nil, salvageID(data, data), invalid("the message is nested deeper than the limit of %d", o.Depth)
 	}
 	m, failure := protocol.ParseMessage(data)
 	switch {
-	case failure == nil:
-		return m, m.ID, nil
-	case m.Result != nil || m.Error != nil: // its id is one of ours, not the client's
-		return nil, protocol.ID{}, failure
+	case !m.IsRequest() && failure == nil, failure != nil && (m.Result != nil || m.Error != nil):
+		return m, protocol.ID{}, failure // an answer's id is one of ours, not the client's
 	case m.ID.IsZero():
-		return nil, salvageID(nil, data), failure
+		return m, salvageID(nil, data), failure
 	}
-	return nil, m.ID, failure
+	return m, m.ID, failure
 }
 
 var trailingID = sync.OnceValue(func() *regexp.Regexp {

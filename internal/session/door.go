@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -13,6 +14,10 @@ import (
 
 const (
 	maxURIBytes = 32 << 10
+	// maxClientBytes bounds what a client says about itself.
+	maxClientBytes = 1 << 20
+	// maxMembers bounds the objects that are decoded into maps, where a tiny member costs many times its text.
+	maxMembers = 10_000
 	// flightOverhead is about what a call weighs besides its message.
 	flightOverhead = 1 << 10
 )
@@ -41,7 +46,7 @@ func (c *conn) admit(f *flight) *call.Refusal {
 	if !e.Revision.HasMethod(f.Method) {
 		return &call.Refusal{Failure: protocol.Errorf(protocol.CodeMethodNotFound, "Method not found: revision %s has no %s", e.Revision, f.Method)}
 	}
-	if failure := readTarget(f); failure != nil {
+	if failure := cmp.Or(readTarget(f), checkMaps(f)); failure != nil {
 		return &call.Refusal{Failure: failure}
 	}
 	due := &c.calls
@@ -102,12 +107,19 @@ func (e *exchange) readModernMeta(meta *protocol.Routing) *call.Refusal {
 		return badRequest(protocol.CodeInvalidParams, "Invalid params: %s must be an object", protocol.MetaClientInfo)
 	}
 	e.client = call.Client{Info: meta.ClientInfo, Capabilities: meta.ClientCapabilities}
-	if rawjson.IsAbsent(meta.LogLevel) {
-		return nil
+	if refusal := checkClient(&e.client); refusal != nil || rawjson.IsAbsent(meta.LogLevel) {
+		return refusal
 	}
 	var failure *protocol.Error
 	if e.LogLevel, failure = readLogLevel(meta.LogLevel); failure != nil {
 		return &call.Refusal{Failure: failure, Status: http.StatusBadRequest}
+	}
+	return nil
+}
+
+func checkClient(client *call.Client) *call.Refusal {
+	if len(client.Capabilities)+len(client.Info) > maxClientBytes {
+		return badRequest(protocol.CodeInvalidParams, "Invalid params: clientInfo and capabilities are over the limit of %d bytes", maxClientBytes)
 	}
 	return nil
 }
@@ -138,6 +150,36 @@ func readTarget(f *flight) *protocol.Error {
 		return checkURI(f.Name)
 	}
 	return nil
+}
+
+func checkMaps(f *flight) *protocol.Error {
+	var arguments []byte
+	switch f.Method {
+	case protocol.MethodGetPrompt:
+		arguments = f.Routing.Arguments
+	case protocol.MethodComplete:
+		arguments = rawjson.Lookup(f.Params, "context", "arguments")
+	}
+	if holdsMore(arguments, maxMembers) || holdsMore(f.Routing.InputResponses, maxMembers) {
+		return invalidParams("arguments or inputResponses are over the limit of %d members", maxMembers)
+	}
+	return nil
+}
+
+// holdsMore reports whether a valid array or object has more than limit values, without decoding any.
+func holdsMore(value []byte, limit int) bool {
+	if len(value) < 2*limit {
+		return false
+	}
+	r, count := rawjson.NewReader(value), 0
+	defer r.Close()
+	skip := func() { r.Value(); count++ }
+	if r.AtObject() {
+		r.Object(func([]byte) { skip() })
+	} else {
+		r.Array(skip)
+	}
+	return count > limit
 }
 
 func checkURI(uri string) *protocol.Error {

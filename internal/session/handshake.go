@@ -14,9 +14,6 @@ import (
 	"github.com/mcpfunc/mcpfunc/transport"
 )
 
-// maxClientBytes bounds what a session remembers of its client.
-const maxClientBytes = 1 << 20
-
 // terms are what a session's requests would carry themselves if they were modern. They are replaced, never changed.
 type terms struct {
 	Revision protocol.Revision `json:"revision"`
@@ -34,14 +31,11 @@ func (e *exchange) readInitialize(params []byte) *call.Refusal {
 	if rawjson.Unmarshal(params, &asked) != nil || asked.Revision == "" {
 		return badRequest(protocol.CodeInvalidParams, "Invalid params: initialize needs a protocolVersion, as a string")
 	}
-	if len(asked.Capabilities)+len(asked.Info) > maxClientBytes {
-		return badRequest(protocol.CodeInvalidParams, "Invalid params: clientInfo and capabilities are over the limit of %d bytes", maxClientBytes)
-	}
 	if e.Revision = asked.Revision; !e.Revision.Supported() || e.Revision.Modern() {
 		e.Revision = protocol.LatestHandshake
 	}
 	e.client = call.Client{Info: bytes.Clone(asked.Info), Capabilities: bytes.Clone(asked.Capabilities)}
-	return nil
+	return checkClient(&e.client)
 }
 
 func (c *conn) initialize(ctx context.Context, round *call.Round) (protocol.Result, error) {

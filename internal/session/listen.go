@@ -32,11 +32,11 @@ func (f *flight) readFilter() *protocol.Error {
 	if !rawjson.IsObject(text) {
 		return invalidParams("%s needs a filter, as an object under notifications", f.Method)
 	}
+	if holdsMore(rawjson.Lookup(text, "resourceSubscriptions"), f.layer.Limits.URIs) {
+		return tooManyURIs(f.layer.Limits.URIs)
+	}
 	if err := aside(func() error { return rawjson.Unmarshal(text, filter) }); err != nil {
 		return invalidParams("the filter is malformed: %.200v", err)
-	}
-	if len(filter.URIs) > f.layer.Limits.URIs {
-		return tooManyURIs(f.layer.Limits.URIs)
 	}
 	for _, uri := range filter.URIs {
 		if failure := checkURI(uri); failure != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -104,14 +105,30 @@ func (f *flight) askByRetry(ctx context.Context, q call.Asked, deadline time.Tim
 		f.endRound()
 	}
 
-	select {
-	case answer := <-asked.answer:
+	if answer := f.await(ctx, asked); answer != nil {
 		return answer, nil
-	case <-ctx.Done():
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		maps.DeleteFunc(r.open, func(_ string, other *question) bool { return other == asked })
-		return nil, context.Cause(ctx)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.DeleteFunc(r.open, func(_ string, other *question) bool { return other == asked })
+	return nil, cmp.Or(context.Cause(ctx), context.Cause(f))
+}
+
+// await returns nil once ctx or the call has ended. It ends the call when the pipe of its latest round closes.
+func (f *flight) await(ctx context.Context, asked *question) json.RawMessage {
+	for {
+		conn := f.latest.Load().conn
+		select {
+		case answer := <-asked.answer:
+			return answer
+		case <-ctx.Done():
+			return nil
+		case <-conn.done:
+		}
+		if f.latest.Load().conn == conn {
+			f.cancel(call.ErrGone)
+			return nil
+		}
 	}
 }
 

@@ -40,9 +40,12 @@ func (f *flight) subscribeToTopics() (json.RawMessage, error) {
 }
 
 func (f *flight) subscribeTo(topic Topic, text []byte) (known []string, err error) {
+	if holdsMore(text, f.layer.Limits.URIs) {
+		return nil, invalidParams("%s is over the limit of %d keys", topic.Field, f.layer.Limits.URIs)
+	}
 	var keys []string
-	if rawjson.Unmarshal(text, &keys) != nil || len(keys) > f.layer.Limits.URIs {
-		return nil, invalidParams("%s must be a list of up to %d strings", topic.Field, f.layer.Limits.URIs)
+	if rawjson.Unmarshal(text, &keys) != nil {
+		return nil, invalidParams("%s must be a list of strings", topic.Field)
 	}
 	seen := make(map[string]bool, len(keys))
 	for _, key := range keys {
