@@ -107,11 +107,12 @@ func (c *Context) NotifyPromptsChanged() { c.publish(subscriptions.PromptsChange
 // NotifyResourcesChanged tells every subscriber to list the resources again.
 func (c *Context) NotifyResourcesChanged() { c.publish(subscriptions.ResourcesChanged, "") }
 
-// NotifyResourceUpdated tells every subscriber to uri to read it again.
+// NotifyResourceUpdated tells every subscriber to uri to read it again. Like
+// every change, it is announced again after the cleanups of the call's Deps, which may commit it.
 func (c *Context) NotifyResourceUpdated(uri string) { c.publish(subscriptions.ResourceUpdated, uri) }
 
 func (c *Context) publish(kind subscriptions.Kind, key string) {
-	c.call.Host.Publish(subscriptions.Event{Kind: kind, Key: key})
+	c.call.Announce(call.Change{Event: subscriptions.Event{Kind: kind, Key: key}})
 }
 
 // Session returns the way to notify the calling client alone.
@@ -139,7 +140,5 @@ func (s Session) SendResourceUpdated(uri string) { s.send(subscriptions.Resource
 func (s Session) CloseStream() { s.call.Peer.Suspend() }
 
 func (s Session) send(kind subscriptions.Kind, key string) {
-	if event := (subscriptions.Event{Kind: kind, Key: key}); !s.call.Peer.Offer(event) {
-		s.call.Host.Publish(event)
-	}
+	s.call.Announce(call.Change{Event: subscriptions.Event{Kind: kind, Key: key}, ToCaller: true})
 }

@@ -111,6 +111,14 @@ func TestDependencyMistakesFailBeforeServing(t *testing.T) {
 			s.Provide(func(string) tx { return "" }, server.Params("nom"))
 			s.Tool(func(Name, server.Dep[tx]) {}, x)
 		},
+		"argument 1 is a server_test.pool|take server.Dep[server_test.pool]": func(s *server.Server) {
+			s.Lifespan(returning(pool("")))
+			s.Provide(func(pool) tx { return "" })
+		},
+		"nothing provides|take server.Dep[*server_test.Name]": func(s *server.Server) {
+			s.Provide(returning(&Name{}))
+			s.Tool(func(server.Dep[Name]) {}, x)
+		},
 		"as int|same type": func(s *server.Server) {
 			s.Provide(func(int) tx { return "" }, server.Params("name"))
 			s.Tool(func(Name, server.Dep[tx]) {}, x)
@@ -197,4 +205,23 @@ func TestADependencyOutlivesTheReadThatOpenedIt(t *testing.T) {
 		mentions(t, open(t, s, protocol.Latest).call(1, "read"), "<nil> Timed out after 1s. <nil>", "!isError")
 		<-(<-opened).Done()
 	})
+}
+
+func TestAChangeIsAnnouncedAgainAfterTheCommit(t *testing.T) {
+	for name, announce := range map[string]func(*server.Context){
+		"to all":        func(ctx *server.Context) { ctx.NotifyToolsChanged() },
+		"to the caller": func(ctx *server.Context) { ctx.Session().SendToolListChanged() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s, commit := newServer(t), make(chan error)
+				s.Provide(func() (tx, func(error) error, error) { return "", func(error) error { return <-commit }, nil })
+				s.Tool(func(ctx *server.Context, _ server.Dep[tx]) { announce(ctx) }, server.Name("write"))
+				w := open(t, s, handshake)
+				mentions(t, w.call(1, "write"), "list_changed")
+				close(commit)
+				mentions(t, w.next()+w.next(), "list_changed", `"id":1`)
+			})
+		})
+	}
 }

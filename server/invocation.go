@@ -89,8 +89,15 @@ func (v *invocation) close(ctx *Context, result protocol.Result, err error) (pro
 	if tool, ok := result.(*protocol.CallToolResult); ok && err == nil && tool.IsError {
 		outcome = errToolFailed
 	}
+	var changes map[call.Change]struct{}
+	if v.own == v.shared {
+		changes = v.call.TakeChanges()
+	}
 	if after := v.own.close(outcome, v.entry.server.logger); outcome == nil {
 		err = after
+	}
+	for change := range changes { // whoever fetched at the first cue saw what was there before the commit
+		v.call.Announce(change)
 	}
 	if err != nil {
 		return nil, err
@@ -126,6 +133,9 @@ func (v *invocation) provide(ctx context.Context, p *provider) (reflect.Value, e
 	}
 	return in.once(ctx, p, func() (reflect.Value, func(error) error, error) {
 		feeds, providing := v.entry.feeds[p], context.WithValue(ctx, key, true)
+		if p.fn.hasCleanup {
+			v.call.NoteChanges()
+		}
 		if in != v.own {
 			lent, detach := in.lend(providing)
 			defer detach()

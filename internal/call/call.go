@@ -43,9 +43,10 @@ type Call struct {
 	State   []byte
 	Answers map[string]json.RawMessage
 
-	mu    sync.Mutex
-	id    string
-	asker Asker
+	mu          sync.Mutex
+	id          string
+	asker       Asker
+	uncommitted map[Change]struct{} // nil unless changes are being noted
 
 	goroutines int // when Solo began
 	personal   atomic.Bool
