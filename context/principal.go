@@ -32,10 +32,10 @@ func (p *Principal) Key() string {
 }
 
 // Authenticated returns a context whose requests come from p. HTTP middleware
-// calls it once it has verified the caller; a nil p is nobody.
+// calls it once it has verified the caller; a nil p is nobody, as is one with neither Subject nor ClientID.
 func Authenticated(ctx context.Context, p *Principal) context.Context {
 	var caller *call.Caller
-	if p != nil {
+	if p != nil && (p.Subject != "" || p.ClientID != "") {
 		caller = &call.Caller{Key: p.Key(), Expiry: p.Expiry, Principal: p}
 	}
 	return context.WithValue(ctx, call.CallerKey{}, caller)

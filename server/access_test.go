@@ -115,3 +115,16 @@ func TestCheckResourceAppliesTheRulesAlone(t *testing.T) {
 		equal(t, say(t, c, "x", `{"name":"`+uri+`"}`), want)
 	}
 }
+
+func TestAPrincipalWithNoIdentityIsNobody(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func(ctx *server.Context) bool { return ctx.Principal() == nil }, server.Name("nobody"))
+	mentions(t, dialAs(server.Authenticated(t.Context(), &server.Principal{}), t, s, protocol.Latest).call(1, "nobody"), `"result":true`)
+}
+
+func TestANestedReadCannotTellHiddenFromMissing(t *testing.T) {
+	s := newServer(t)
+	s.Resource("a://{name}", func(Name) (string, error) { return "", server.ErrNotFound })
+	s.Tool(func(ctx *server.Context) error { _, err := ctx.ReadResource("a://b"); return err }, server.Name("read"))
+	mentions(t, open(t, s, protocol.Latest).call(1, "read"), "Resource not found: a://b")
+}

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -141,6 +142,9 @@ func (s core) ReadResource(ctx context.Context, from *call.Call, uri string) (_ 
 		}
 	}
 	result, err := from.Reading(ctx, uri).Drive(s.Serve)
+	if meant, _ := errors.AsType[*call.Public](err); meant == ErrNotFound { //nolint:errorlint // it must read as a hidden resource does
+		return nil, call.NoResource(uri)
+	}
 	if err != nil {
 		return nil, err
 	}
