@@ -127,17 +127,24 @@ func (s *streamable) joined() {
 	s.workers.Go(func() { s.read(standing, s.hear) })
 }
 
+var unpooled = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+
 // finish deletes the session even of a client that dropped its connections, as a day of idleness would.
 func (s *streamable) finish() {
-	if !s.revision.Modern() {
-		s.read(s.fetch(context.Background(), http.MethodDelete, "/mcp", s.header(request{}), ""), s.hear)
+	if s.revision.Modern() {
+		return
 	}
+	response, err := fetch(context.Background(), unpooled, http.MethodDelete, s.url+"/mcp", s.header(request{}), nil)
+	if err != nil {
+		s.faultf("deleting the session: %v", err)
+	}
+	s.read(response, s.hear)
 }
 
 // fetch returns nil if there is no response.
 func (p *peer) fetch(ctx context.Context, method, path string, header http.Header, body string) *http.Response {
 	response, err := fetch(ctx, p.web, method, p.url+path, header, strings.NewReader(body))
-	if err != nil && ctx.Err() == nil {
+	if err != nil && ctx.Err() == nil && p.ctx.Err() == nil {
 		p.faultf("%s %s: %v", method, path, err)
 	}
 	return response

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ type peer struct {
 	route
 	*rig
 	link link
+	web  *http.Client // its own: net/http can let one request's cancellation fail the next on that connection
 
 	ctx     context.Context // ends when the client drops its connections
 	drop    func()
@@ -47,6 +49,7 @@ type notice struct{ method, mention string }
 func (r *rig) connect(way route, slow bool) *peer {
 	p := &peer{route: way, rig: r, slow: slow, ended: make(chan struct{}), awaited: map[notice]chan struct{}{}}
 	p.ctx, p.drop = context.WithCancel(context.Background())
+	p.web = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 16}}
 	p.link = dialers[way.transport](p)
 	if !way.revision.Modern() {
 		p.call(initialize(way.revision))
@@ -61,6 +64,7 @@ func (p *peer) leave() {
 	p.link.finish()
 	p.workers.Wait()
 	p.drop()
+	p.web.CloseIdleConnections()
 	for _, e := range p.sent {
 		p.settle(e, dropped)
 	}

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"maps"
 	"math/rand/v2"
-	"net/http"
 	"net/http/httptest"
 	"runtime/pprof"
 	"slices"
@@ -25,14 +24,13 @@ var (
 	seed     = flag.Uint64("seed", 1, "decides what the soak's clients do, though not how they interleave")
 )
 
-const clients = 8 // at once
+const clients = 16 // at once
 
 // A rig is a server under load.
 type rig struct {
 	*ledger
 	server  *server.Server
 	url     string
-	web     *http.Client
 	stopped chan struct{} // closed when Shutdown has returned
 }
 
@@ -42,7 +40,7 @@ func TestSoak(t *testing.T) {
 	t.Logf("seed %d; before the server: %v", *seed, before)
 	l := &ledger{t: t, counts: map[string]int{}}
 	soak(l)
-	l.returnsTo(before, "after the shutdown", func() {})
+	l.returnsTo(before, "after the shutdown")
 
 	totals := l.totals()
 	for _, what := range slices.Sorted(maps.Keys(totals)) {
@@ -60,8 +58,7 @@ func soak(l *ledger) {
 	}
 	site := httptest.NewServer(r.server.Handler())
 	defer site.Close()
-	r.url, r.web = site.URL, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 8 * clients}}
-	defer r.web.CloseIdleConnections()
+	r.url = site.URL
 
 	idle, pace := measure(), newPacer()
 	l.t.Logf("idle: %v", idle)
@@ -72,7 +69,7 @@ func soak(l *ledger) {
 	if !r.didEverything() {
 		l.t.Error("some kind of action never succeeded")
 	}
-	l.returnsTo(idle, "idle again", r.web.CloseIdleConnections)
+	l.returnsTo(idle, "idle again")
 	r.shutDownUnderLoad()
 }
 
@@ -82,9 +79,9 @@ func (l *ledger) didEverything() bool {
 }
 
 // returnsTo fails unless every cleanup runs and the process comes to hold no more than it did.
-func (l *ledger) returnsTo(base usage, when string, tidy func()) {
+func (l *ledger) returnsTo(base usage, when string) {
 	var now usage
-	if !eventually(func() bool { tidy(); now = measure(); return l.held.Load() == 0 && now.within(base) }) {
+	if !eventually(func() bool { now = measure(); return l.held.Load() == 0 && now.within(base) }) {
 		l.t.Errorf("%s: %d cleanups have not run; want %v", when, l.held.Load(), base)
 		_ = pprof.Lookup("goroutine").WriteTo(l.t.Output(), 1)
 	}
