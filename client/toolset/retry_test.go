@@ -87,6 +87,7 @@ func TestBackoffDoubles(t *testing.T) {
 		defer cancel()
 		_, err := connect(t, toolset.Config{}, f).Tools(ctx)
 		wantIs(t, err, context.DeadlineExceeded)
+		synctest.Wait()
 		equal(t, len(times), 5)
 	})
 }
