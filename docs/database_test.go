@@ -32,6 +32,37 @@ func DeleteBook(ctx context.Context, isbn string, tx server.Dep[*sql.Tx]) error 
 	return err
 }
 
+type Confirmed struct{}
+
+func confirm(ctx *server.Context, isbn string) (Confirmed, error) {
+	return Confirmed{}, ctx.Elicit("Delete "+isbn+"?", nil)
+}
+
+func DeleteIfSure(ctx context.Context, isbn string, _ server.Dep[Confirmed], tx server.Dep[*sql.Tx]) error {
+	return DeleteBook(ctx, isbn, tx)
+}
+
+func TestNoTransactionUntilConfirmed(t *testing.T) {
+	database := recorder{new(strings.Builder)}
+	s := server.New("Shop", server.WithSource(source))
+	s.Lifespan(func() (*sql.DB, func(error) error, error) {
+		db := sql.OpenDB(database)
+		return db, func(error) error { return db.Close() }, nil
+	})
+	s.Provide(beginTx)
+	s.Provide(confirm)
+	s.Tool(DeleteIfSure)
+
+	c := servertest.Connect(t, s)
+	c.Answer(server.ErrDeclined, nil)
+	expect(t, c.CallError("delete_if_sure", servertest.Args{"isbn": "1"}), "declined")
+	if database.Len() > 0 {
+		t.Errorf("a declined call ran %q", database)
+	}
+	c.Call("delete_if_sure", servertest.Args{"isbn": "1"})
+	expect(t, database, "begin DELETE FROM books WHERE isbn = ? commit")
+}
+
 func TestATransactionForEachCall(t *testing.T) {
 	s := server.New("Shop")
 	s.Lifespan(openDB)
@@ -51,6 +82,9 @@ const driverName, dataSource = "recorder", ""
 type recorder struct{ *strings.Builder }
 
 func (r recorder) note(text string) error { _, err := r.WriteString(text + " "); return err }
+
+func (r recorder) Connect(context.Context) (driver.Conn, error) { return r, nil }
+func (r recorder) Driver() driver.Driver                        { return r }
 
 func (r recorder) Open(string) (driver.Conn, error)    { return r, nil }
 func (r recorder) Prepare(string) (driver.Stmt, error) { return nil, driver.ErrSkip }

@@ -3,19 +3,23 @@ package docs
 import (
 	"context"
 	"embed"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/servertest"
 )
 
-//go:embed manual_test.go
+//go:embed manual_test.go database_test.go
 var source embed.FS
 
 func newServer() *server.Server { return server.New("Manual", server.WithSource(source)) }
@@ -192,6 +196,51 @@ func TestMiddlewareAndMethods(t *testing.T) {
 	var found Matches
 	err := servertest.Connect(t, s).Do(t.Context(), "example/search", Query{Text: "Dune"}, &found)
 	expect(t, fmt.Sprint(found, err), "{[Dune]} <nil>")
+}
+
+// checkPassword stands for a real store of users.
+func checkPassword(user, password string) bool { return user == "ada" && password == "secret" }
+
+func signIn(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		if !checkPassword(user, password) {
+			http.Error(w, "Sign in first.", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r.WithContext(server.Authenticated(r.Context(), &server.Principal{Subject: user})))
+	})
+}
+
+type User string
+
+func currentUser(ctx *server.Context) (User, error) {
+	caller := ctx.Principal()
+	if caller == nil {
+		return "", server.Errorf("Sign in first.")
+	}
+	return User(caller.Subject), nil
+}
+
+func TestOwnAuthentication(t *testing.T) {
+	s := server.New("Shop", server.WithHTTPMiddleware(signIn))
+	s.Provide(currentUser)
+	s.Tool(func(user server.Dep[User]) string { return string(user.Value) }, server.Name("whoami"))
+	expect(t, servertest.Connect(t, s).CallError("whoami", nil), "Sign in first.")
+
+	web := httptest.NewServer(s.Handler())
+	defer web.Close()
+	_, err := client.Connect(t.Context(), client.HTTP{URL: web.URL})
+	expect(t, err, "401")
+
+	ada := http.Header{"Authorization": {"Basic " + base64.StdEncoding.EncodeToString([]byte("ada:secret"))}}
+	c, err := client.Connect(t.Context(), client.HTTP{URL: web.URL, Header: ada})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	user, err := client.Call[string](t.Context(), c, "whoami", nil)
+	expect(t, fmt.Sprintln(user, err), "ada <nil>")
 }
 
 func TestLimits(t *testing.T) {
