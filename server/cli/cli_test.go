@@ -148,7 +148,7 @@ func TestFailuresShowTheirCauseAndCleanUp(t *testing.T) {
 		"call fail how=openly":     {"till closed\nkiosk: Sold out.\n"},
 		"call fail how=secretly":   {"Internal error (reference", "password rejected"},
 		"call fail how=panic":      {"panic: boom\n", "\nmain.Fail("},
-		"call nope":                {"kiosk: Unknown tool: nope"},
+		"call nope":                {"kiosk: Unknown tool: nope", "Run it with list"},
 		"call echo count=x typo=1": {"count: expected an integer", "typo", "text"},
 		"read kiosk://broken":      {"disk on fire"},
 		"read kiosk://nope":        {"Resource not found"},
@@ -170,7 +170,7 @@ func TestLifespanErrors(t *testing.T) {
 		"-lifespan=fail-start list":   "the till is jammed",
 		"-lifespan=fail-cleanup":      "the till is short",
 		"-lifespan=fail-cleanup list": "the till is short",
-		"-http=nonsense":              "missing port",
+		"-http=127.0.0.1:99999":       "invalid port",
 	} {
 		got := run(t, kiosk(t, args), "")
 		equal(t, got.Status, 1)
@@ -186,6 +186,8 @@ func TestServerThatIsStartedAlready(t *testing.T) {
 func TestWrongCommandLines(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
+		"-http 8765":                        "such as :8000",
+		"call echo --id 1":                  "key=value",
 		"dance":                             `unknown command "dance"`,
 		"list -nope":                        "not defined: -nope",
 		"list -odd=7":                       "invalid boolean",

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"strings"
 	"sync"
@@ -69,6 +70,9 @@ func (inv *invocation) parseFlags(args []string) (words []string, err error) {
 	})
 	for len(args) > 0 {
 		if err := flags.Parse(args); err != nil {
+			if len(words) > 1 { // it stands where an argument would
+				err = fmt.Errorf("%w; write an argument as key=value", err)
+			}
 			return nil, err
 		}
 		rest := flags.Args()
@@ -106,9 +110,11 @@ func (inv *invocation) parseWords(words []string) (err error) {
 }
 
 func (inv *invocation) checkFlags(action, allowed string) error {
-	switch {
+	switch _, _, malformed := net.SplitHostPort(inv.addr); {
 	case inv.addr != "" && allowed != "http":
 		return fmt.Errorf("-http does not apply to %s", action)
+	case inv.addr != "" && malformed != nil:
+		return fmt.Errorf("-http needs an address with a port, such as :8000, not %q", inv.addr)
 	case inv.json && allowed != "json":
 		return fmt.Errorf("-json does not apply to %s", action)
 	}

@@ -56,6 +56,9 @@ func (sn *session) run(ctx context.Context, s *server.Server, in *os.File, work 
 	defer sn.status.clear()
 	err = work(sn, ctx)
 	if failure, ok := errors.AsType[*client.Error](err); ok && failure.Message != "" {
+		if strings.HasPrefix(failure.Message, "Unknown ") {
+			return errors.New(failure.Message + "\nRun it with list to see what it has.")
+		}
 		return errors.New(failure.Message) // the user knows which server and request
 	}
 	return err
