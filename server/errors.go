@@ -22,7 +22,7 @@ func Errorf(format string, args ...any) error { return call.Publicf(format, args
 // Refuse returns an error that fails the request with failure and, over HTTP, with a status and headers of its own.
 func Refuse(failure *protocol.Error, status int, header http.Header) error {
 	if failure == nil || status != 0 && (status < 200 || status > 599) {
-		return fmt.Errorf("server.Refuse needs a failure and a final HTTP status, not %v and %d", failure, status)
+		return fmt.Errorf("server.Refuse needs a failure that is not nil and a final HTTP status; the status was %d", status)
 	}
 	return &call.Refusal{Failure: failure, Status: status, Header: header}
 }

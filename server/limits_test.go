@@ -144,3 +144,16 @@ func TestManyTinyValuesAreRefusedBeforeTheyAreDecoded(t *testing.T) {
 		mentions(t, w.next(), "-32602", "over the limit")
 	}
 }
+
+func TestABatchCannotPileUpLargeReplies(t *testing.T) {
+	s := newServer(t, server.WithLimits(server.Limits{MessageBytes: 10_000}))
+	s.Tool(returning(strings.Repeat("x", 6000)), server.Name("large"))
+	var calls []string
+	for id := range 20 {
+		calls = append(calls, calling(handshake, id, "large"))
+	}
+	replies := hosted(t, s).join(protocol.Revision20250326).post("[" + strings.Join(calls, ",") + "]").String()
+	equal(t, strings.Count(replies, `"result"`), 2)
+	equal(t, strings.Count(replies, "over the limit of 10000 bytes"), 18)
+	mentions(t, replies, `"id":0,`, `"id":19,`, "!null")
+}

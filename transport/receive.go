@@ -75,7 +75,7 @@ func (o *Options) acceptBatch(ctx context.Context, conn Conn, data []byte, r *ht
 		refuse(conn, out, protocol.ID{}, failure)
 		return
 	}
-	replies := &batch{Stream: out, missing: len(elements), status: accepted}
+	replies := &batch{Stream: out, missing: len(elements), limit: o.MessageBytes, status: accepted}
 	for _, element := range elements {
 		m, id, failure := o.parse(element)
 		if failure == nil && (m.Method == protocol.MethodInitialize || m.Routing.Revision != nil) {
@@ -117,6 +117,8 @@ func splitBatch(revision protocol.Revision, data []byte) (elements [][]byte, fai
 // A batch joins several replies into one.
 type batch struct {
 	Stream
+	limit int // of the replies that are held; beyond it, each is replaced by an error
+
 	mu      sync.Mutex
 	missing int
 	replies []byte
@@ -131,6 +133,11 @@ func (b *batch) Reply(message []byte, status *Status) {
 	defer b.mu.Unlock()
 	if status != accepted {
 		b.status = nil
+	}
+	if len(b.replies) > b.limit && message != nil {
+		m, _ := protocol.ParseMessage(message) // the server encoded it
+		message = protocol.Revision20250326.Encoder().AppendError(nil, m.ID, protocol.Errorf(protocol.CodeInternalError,
+			"The request was served, but its reply was dropped: the batch's replies are over the limit of %d bytes. Send smaller batches.", b.limit))
 	}
 	if message != nil {
 		b.replies = append(append(b.replies, ','), message...)

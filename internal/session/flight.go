@@ -73,10 +73,10 @@ func (f *flight) work() (protocol.Result, error) {
 }
 
 func (f *flight) finish(result protocol.Result, err error) {
-	switch {
-	case err == nil:
+	switch err {
+	case nil:
 		f.conclude(outcome{result: result})
-	case err == errHandedOver: //nolint:errorlint // unwrapping would run a user's code
+	case errHandedOver: //nolint:errorlint // unwrapping would run a user's code
 		f.cancel(nil)
 	default:
 		f.Fail(err)
