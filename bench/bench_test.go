@@ -73,9 +73,9 @@ func TestMainServerLinksNoOptions(t *testing.T) {
 	if !bytes.Contains(linked, []byte("mcpfunc/server\n")) {
 		t.Fatalf("got %s, %v", linked, err)
 	}
-	for _, unwanted := range []string{"runtime/pprof", "opentelemetry", "redis", "server/auth", "server/tasks", "schema/handwritten"} {
+	for _, unwanted := range []string{"\nruntime/pprof\n", "opentelemetry", "redis", "server/auth", "server/tasks", "schema/handwritten"} {
 		if bytes.Contains(linked, []byte(unwanted)) {
-			t.Errorf("it links %s", unwanted)
+			t.Errorf("it links %q", unwanted)
 		}
 	}
 }

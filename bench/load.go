@@ -22,6 +22,8 @@ type load struct {
 	// warmUp is a count, shared among the connections, so that peak memory is
 	// read after the same work on every server.
 	warmUp int
+	// inputs, if set, is the least that a connection warms up with, so that even a smoke run sends each.
+	inputs int
 	// invalid, if set, is a tool call that proves that arguments are validated.
 	invalid *wire.Params
 	// probe, if set, is a tool call that proves that the server is set up as the row says.
@@ -68,7 +70,7 @@ func (l load) measure(server *wire.Process, s scale, revision string, connection
 	if err != nil {
 		return nil, err
 	}
-	if _, err := repeat(operations, min(l.warmUp/connections, s.maxWarmUp), trialTimeout); err != nil {
+	if _, err := repeat(operations, max(l.inputs, min(l.warmUp/connections, s.maxWarmUp)), trialTimeout); err != nil {
 		return nil, err
 	}
 	peak, err := server.PeakMemory()

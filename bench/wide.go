@@ -50,7 +50,7 @@ func wideScenarios() []scenario {
 
 // wideLoad takes the variants of a request in turn.
 func wideLoad(method string, invalid *wire.Params, create func(dice) step) load {
-	return load{workload: workload.Wide, warmUp: busy * variants, invalid: invalid, bind: cycle(method, varied(create)...)}
+	return load{workload: workload.Wide, warmUp: 320, inputs: variants, invalid: invalid, bind: cycle(method, varied(create)...)}
 }
 
 func structuredLoad[Args, Result any](tool workload.Tool, fn func(Args) Result, invalid any, create func(dice) Args) load {
@@ -148,5 +148,5 @@ func listPerCaller() load {
 		visible := slices.DeleteFunc(workload.Catalog(), func(tool workload.CatalogTool) bool { return !workload.MaySee(branch, tool.Name) })
 		steps = append(steps, step{wire.Params{Header: map[string]string{workload.BranchHeader: branch}}, check.ToolList(visible)})
 	}
-	return load{workload: workload.PerCaller, warmUp: busy * len(steps), bind: cycle(toolsList, steps...)}
+	return load{workload: workload.PerCaller, inputs: len(steps), bind: cycle(toolsList, steps...)}
 }
