@@ -111,6 +111,8 @@ func WithLimits(limits Limits) Setting {
 // WithStateKeys sets the secrets, of 32 random bytes or more, that seal the state
 // which clients carry between rounds. The first seals and all of them open, so
 // rotate by putting a new one in front. The default is random for each process.
+// Replicas then share it through their store, and so leave the Authorization and
+// Cookie headers out of the requests that they pass to each other.
 func WithStateKeys(keys ...[]byte) Setting {
 	return func(s *settings) error {
 		if len(keys) == 0 {

@@ -17,8 +17,8 @@ const (
 )
 
 func (e *endpoint) postTo(replica string, r *http.Request, id string, body []byte) (refused *refusal) {
-	relayed := &cluster.Relayed{Target: id, Caller: call.CallerOf(r.Context()), Header: r.Header, RemoteAddr: r.RemoteAddr, Body: body}
-	request, err := relayed.Encode()
+	relayed := cluster.Relayed{Target: id, Caller: call.CallerOf(r.Context()), Header: r.Header, RemoteAddr: r.RemoteAddr, Body: body}
+	request, err := e.node.Encode(relayed)
 	if err == nil {
 		err = e.node.Call(r.Context(), replica, topicPost, request, func(reply []byte) error { return rawjson.Unmarshal(reply, &refused) })
 	}
@@ -53,7 +53,7 @@ func (e *endpoint) servePost(ctx context.Context, request []byte, reply func([]b
 
 // resumeFrom copies a stream from the replica that keeps it, and reports whether that began.
 func (e *endpoint) resumeFrom(ctx context.Context, replica string, fresh *stream, lastID string) (began bool) {
-	request, _ := (&cluster.Relayed{Target: fresh.session.ID(), Body: []byte(lastID)}).Encode() // strings cannot fail
+	request, _ := e.node.Encode(cluster.Relayed{Target: fresh.session.ID(), Body: []byte(lastID)}) // strings cannot fail
 	fresh.mu.Lock()
 	defer fresh.mu.Unlock()
 	_ = e.node.Call(ctx, replica, topicResume, request, func(events []byte) error {

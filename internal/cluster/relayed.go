@@ -19,9 +19,16 @@ type Relayed struct {
 	Body       []byte       `json:"-"`
 }
 
-// Encode returns a line of JSON, and then the body as it is.
-func (r *Relayed) Encode() ([]byte, error) {
-	line, err := rawjson.Marshal(r)
+// Encode returns a line of JSON, and then the body as it is. Credentials
+// stay behind if whoever can read the store could open the message.
+func (n *Node) Encode(r Relayed) ([]byte, error) {
+	if n.sharesKey {
+		r.Header = r.Header.Clone()
+		for _, name := range []string{"Authorization", "Proxy-Authorization", "Cookie"} {
+			r.Header.Del(name)
+		}
+	}
+	line, err := rawjson.Marshal(&r)
 	return append(append(line, '\n'), r.Body...), err
 }
 

@@ -139,7 +139,7 @@ func (f *flight) relay(replica string) error {
 	if err != nil {
 		return err
 	}
-	request, err := (&cluster.Relayed{Caller: e.Caller, Header: e.Header, RemoteAddr: e.RemoteAddr, Body: body}).Encode()
+	request, err := f.layer.Node.Encode(cluster.Relayed{Caller: e.Caller, Header: e.Header, RemoteAddr: e.RemoteAddr, Body: body})
 	if err != nil {
 		return err
 	}

@@ -222,3 +222,23 @@ func TestARelayedRetryKeepsItsStatus(t *testing.T) {
 	got := ada.send(1, "tools/call", "refuse", `"name":"refuse",`+retryOf(ada.call(0, "refuse")))
 	mentions(t, fmt.Sprintln(got.StatusCode, got.Header.Get("Retry-After"), got), "429 7", "Later.")
 }
+
+func TestCredentialsAreRelayedOnlyUnderAKeyThatRedisLacks(t *testing.T) {
+	for want, settings := range map[string][]server.Setting{"[||kept]": nil, "[token|crumb|kept]": {server.WithStateKeys(make([]byte, 32))}} {
+		t.Run(want, func(t *testing.T) {
+			f := newFleet(t, settings...)
+			for _, r := range f.replicas {
+				r.Tool(func(ctx *server.Context) (string, error) {
+					err := ctx.Elicit("Sure?", nil, server.Key("word"))
+					h := ctx.Header()
+					return fmt.Sprintf("[%s|%s|%s]", h.Get("Authorization"), h.Get("Cookie"), h.Get("Other")), err
+				}, server.Name("headers"))
+			}
+			ada := caller{fleet: f, user: "ada"}
+			retry := fmt.Sprintf(`{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"headers",%s,"_meta":{%q:"2026-07-28",%q:{}}}}`,
+				retryOf(ada.call(0, "headers")), protocol.MetaRevision, protocol.MetaClientCapabilities)
+			mentions(t, ada.do(1, http.MethodPost, retry, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "headers",
+				"Authorization", "token", "Cookie", "crumb", "Other", "kept"), want)
+		})
+	}
+}
