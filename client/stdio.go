@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,9 +24,18 @@ import (
 type Stdio struct {
 	Command string // a path, or a name to look up in PATH
 	Args    []string
-	Env     []string  // KEY=value, added to this process's environment
+	Env     []string  // KEY=value, besides PATH, HOME and a few more; os.Environ() passes on everything, secrets too
 	Dir     string    // empty means the current directory
 	Stderr  io.Writer // nil means os.Stderr; the end of it is also quoted if the process exits
+}
+
+// inherited names the variables that any program may need, on Unix and Windows, and that hold no secret.
+var inherited = strings.Fields(`HOME LANG LC_ALL LOGNAME PATH PWD SHELL TERM TMPDIR TZ USER
+	APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE`)
+
+func isWithheld(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return !slices.Contains(inherited, strings.ToUpper(name))
 }
 
 // String returns the name of the command.
@@ -57,7 +68,7 @@ func (t Stdio) dial(_ context.Context, c *Client) (link, error) {
 		p.stderr.out = os.Stderr
 	}
 	p.cmd.Dir = t.Dir
-	p.cmd.Env = append(p.cmd.Environ(), t.Env...)
+	p.cmd.Env = append(slices.DeleteFunc(p.cmd.Environ(), isWithheld), t.Env...)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, &p.stderr
 	p.cmd.WaitDelay = 250 * time.Millisecond // for a grandchild that keeps stderr open
 	leadGroup(p.cmd)

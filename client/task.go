@@ -95,8 +95,8 @@ func (f *follower) await(ctx context.Context, task *protocol.Task) (*protocol.Ta
 		default:
 			return nil, fmt.Errorf("the task has the unknown status %.40q", task.Status)
 		}
-		var err error
-		if task, err = f.poll(ctx); err != nil {
+		task = new(protocol.Task)
+		if err := f.insist(ctx, protocol.MethodGetTask, nil, task); err != nil {
 			return nil, err
 		}
 	}
@@ -109,16 +109,19 @@ func pollInterval(task *protocol.Task) time.Duration {
 	return max(time.Duration(min(task.PollIntervalMillis, maxPollInterval.Milliseconds()))*time.Millisecond, minPollInterval)
 }
 
-// poll gets the task. It changes nothing, so it is tried again if the server could not be heard.
-func (f *follower) poll(ctx context.Context) (*protocol.Task, error) {
-	for failures := 0; ; failures++ {
-		task := new(protocol.Task)
-		err := f.do(ctx, protocol.MethodGetTask, nil, task)
-		if err == nil || failures == maxPollFailures || !isTransient(err) || errors.Is(err, context.DeadlineExceeded) {
-			return task, err
+// insist sends a request that is safe to repeat, so that a running task is not lost to a passing
+// fault. It waits out any number of rate limits, and some failures to be heard.
+func (f *follower) insist(ctx context.Context, method string, answers map[string]json.RawMessage, result any) error {
+	for tries, failures := 0, 0; ; tries++ {
+		err := f.do(ctx, method, answers, result)
+		if e, ok := errors.AsType[*Error](err); !ok || e.Code != http.StatusTooManyRequests && e.Status != http.StatusTooManyRequests {
+			if failures == maxPollFailures || !isTransient(err) || errors.Is(err, context.DeadlineExceeded) {
+				return err
+			}
+			failures++
 		}
-		if err := f.client.pause(ctx, backoff(failures, 15*time.Second)); err != nil {
-			return nil, err
+		if err := f.client.pause(ctx, backoff(min(tries, maxPollFailures), 15*time.Second)); err != nil {
+			return err
 		}
 	}
 }
@@ -144,7 +147,7 @@ func (f *follower) answer(ctx context.Context, questions protocol.Questions) err
 	if err != nil {
 		return err
 	}
-	return f.do(ctx, protocol.MethodUpdateTask, answers, nil)
+	return f.insist(ctx, protocol.MethodUpdateTask, answers, nil)
 }
 
 func (f *follower) do(ctx context.Context, method string, answers map[string]json.RawMessage, result any) error {

@@ -256,8 +256,12 @@ func TestAChangeWaitsForTheNextStream(t *testing.T) {
 		mentions(t, first.next(), protocol.NotificationPromptsChanged)
 		second := session.do(http.MethodGet, "")
 		equal(t, first.next(), "EOF")
+		mentions(t, second.next(), protocol.NotificationPromptsChanged) // the first stream may have been dead
+		go second.next()
+		time.Sleep(time.Hour)
+		third := session.do(http.MethodGet, "")
 		s.NotifyToolsChanged()
-		mentions(t, second.next(), protocol.NotificationToolsChanged)
+		mentions(t, third.next(), protocol.NotificationToolsChanged)
 	})
 }
 

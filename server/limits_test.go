@@ -157,3 +157,13 @@ func TestABatchCannotPileUpLargeReplies(t *testing.T) {
 	equal(t, strings.Count(replies, "over the limit of 10000 bytes"), 18)
 	mentions(t, replies, `"id":0,`, `"id":19,`, "!null")
 }
+
+func TestADenseMessageWeighsWhatItHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, server.WithLimits(server.Limits{RequestBytes: 1 << 20}))
+		s.Tool(func(ctx context.Context, _ struct{ Items []struct{ Wide *Point } }) { <-ctx.Done() }, server.Name("hold"))
+		w, dense := open(t, s, protocol.Latest), `"arguments":{"Items":[`+strings.Repeat("{},", 3000)+`{}]}`
+		w.send(1, "tools/call", `"name":"hold"`, dense)
+		mentions(t, w.call(2, "hold", dense), "1048576 bytes")
+	})
+}

@@ -32,7 +32,7 @@ func main() {
 	if len(command) == 0 {
 		command = []string{"go", "run", "./examples/bookshop"}
 	}
-	shop := client.Stdio{Command: command[0], Args: command[1:]}
+	shop := client.Stdio{Command: command[0], Args: command[1:], Env: os.Environ()}
 	if err := run(context.Background(), shop, os.Stdin, os.Stdout); err != nil {
 		log.Fatal(err)
 	}

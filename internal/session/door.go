@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"net/http"
@@ -22,12 +23,21 @@ const (
 	flightOverhead = 1 << 10
 )
 
+// weigh estimates what a call holds. Its message is the most of that, unless it is dense with objects.
+func weigh(m *protocol.Message) int {
+	const small, objectBytes = 4 << 10, 256
+	if m.Size < small {
+		return m.Size + flightOverhead
+	}
+	return m.Size + flightOverhead + objectBytes*bytes.Count(m.Params, []byte("{"))
+}
+
 func (c *conn) newFlight(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) *flight {
 	f := &flight{layer: c.layer, roster: &c.layer.calls}
 	f.Context, f.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	f.Method, f.Params, f.Routing, f.Host, f.Peer = m.Method, m.Params, &m.Routing, c.layer.Core, f
 	e := &f.first
-	e.conn, e.out, e.weight = c, out, m.Size+flightOverhead
+	e.conn, e.out, e.weight = c, out, weigh(m)
 	e.Round = call.Round{ID: m.ID, Revision: c.Revision(), Client: &e.client, Caller: call.CallerOf(ctx), Meta: m.Routing.Meta}
 	if r != nil {
 		e.Header, e.RemoteAddr = r.Header, r.RemoteAddr

@@ -5,11 +5,15 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 	"github.com/mcpfunc/mcpfunc/transport"
 )
+
+// doubtWindow is how long before the next stream opens an event may have been written to a dead one.
+const doubtWindow = 5 * time.Minute
 
 var (
 	listEvents = subscriptions.Events(protocol.Filter{Tools: true, Prompts: true, Resources: true})
@@ -25,8 +29,9 @@ type feed struct {
 
 	mu                 sync.Mutex
 	uris               map[string]struct{}
-	bytes              int     // of the budget for subscriptions
-	outlet             *outlet // nil while the client has no stream open
+	bytes              int                               // of the budget for subscriptions
+	outlet             *outlet                           // nil while the client has no stream open
+	unconfirmed        map[subscriptions.Event]time.Time // when each was last written to a stream, which may have been dead
 	collecting, closed bool
 }
 
@@ -60,6 +65,7 @@ func (d *feed) release() []subscriptions.Event {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.repeatUnconfirmed()
 	waiting := d.subscriber.Take(nil)
 	for _, event := range listEvents {
 		d.subscriber.Remove(event)
@@ -106,6 +112,7 @@ func (d *feed) remove(uri string) {
 
 func (d *feed) forget(uri string) {
 	delete(d.uris, uri)
+	delete(d.unconfirmed, updated(uri))
 	d.bytes -= len(uri) + uriOverhead
 	d.layer.listens.budget.adjust(0, -len(uri)-uriOverhead)
 	d.subscriber.Remove(updated(uri))
@@ -145,6 +152,7 @@ func (d *feed) claim(ctx context.Context, out transport.Sender) (_ context.Conte
 	if d.outlet != nil {
 		d.outlet.cancel(errTakenOver)
 	}
+	d.repeatUnconfirmed()
 	if d.outlet = o; d.closed {
 		o.cancel(errEnded)
 	}
@@ -160,6 +168,28 @@ func (d *feed) claim(ctx context.Context, out transport.Sender) (_ context.Conte
 			d.subscriber.Close()
 		}
 	}
+}
+
+// sending notes an event that is about to be written to out. If another stream has taken over, that one gets it too.
+func (d *feed) sending(out transport.Sender, event subscriptions.Event) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.unconfirmed == nil {
+		d.unconfirmed = map[subscriptions.Event]time.Time{}
+	}
+	d.unconfirmed[event] = time.Now()
+	if d.outlet != nil && d.outlet.Sender != out {
+		d.subscriber.Offer(event)
+	}
+}
+
+func (d *feed) repeatUnconfirmed() {
+	for event, sent := range d.unconfirmed {
+		if time.Since(sent) < doubtWindow {
+			d.subscriber.Offer(event)
+		}
+	}
+	d.unconfirmed = nil
 }
 
 func (d *feed) current() *outlet {
@@ -185,5 +215,8 @@ func (c *conn) pump(ctx context.Context, r *http.Request, out transport.Sender) 
 	f.first.Client = &c.terms.Load().Client
 	ctx, cancel := untilExpiry(ctx, f.first.Caller)
 	defer cancel()
-	f.deliver(ctx, c.feed.subscriber, out)
+	deliver(ctx, c.feed.subscriber, func(event subscriptions.Event) error {
+		c.feed.sending(out, event)
+		return f.announce(event, out)
+	})
 }

@@ -58,7 +58,7 @@ func (f *flight) serveListen(ctx context.Context) (protocol.Result, error) {
 	if err := aside(f.acknowledge); err != nil {
 		return nil, err
 	}
-	f.deliver(ctx, f.listen.subscriber, e)
+	deliver(ctx, f.listen.subscriber, func(event subscriptions.Event) error { return f.announce(event, e) })
 	return &protocol.EmptyResult{Meta: e.subscriptionMeta()}, nil
 }
 
@@ -78,8 +78,8 @@ func (f *flight) acknowledge() error {
 	return nil
 }
 
-// deliver sends a subscriber's events until out fails or ctx ends. What it could not send stays with the subscriber.
-func (f *flight) deliver(ctx context.Context, from *subscriptions.Subscriber, out transport.Sender) {
+// deliver sends a subscriber's events until send fails or ctx ends. What it could not send stays with the subscriber.
+func deliver(ctx context.Context, from *subscriptions.Subscriber, send func(subscriptions.Event) error) {
 	var events []subscriptions.Event
 	for done, open := ctx.Done(), true; open; {
 		select {
@@ -92,7 +92,7 @@ func (f *flight) deliver(ctx context.Context, from *subscriptions.Subscriber, ou
 		}
 		events = from.Take(slices.Delete(events, 0, len(events)))
 		for i, event := range events {
-			if f.announce(event, out) != nil {
+			if send(event) != nil {
 				for _, unsent := range events[i:] {
 					from.Offer(unsent)
 				}

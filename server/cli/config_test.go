@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 
@@ -40,7 +41,7 @@ func launch(t *testing.T, config string) *client.Client {
 	}
 	entry := file.MCPServers["kiosk"]
 	c, err := client.Connect(t.Context(), client.Stdio{
-		Command: entry.Command, Args: entry.Args, Env: []string{"KIOSK_SIGN=" + entry.Env["KIOSK_SIGN"]}, Dir: t.TempDir(),
+		Command: entry.Command, Args: entry.Args, Env: append(os.Environ(), "KIOSK_SIGN="+entry.Env["KIOSK_SIGN"]), Dir: t.TempDir(),
 	})
 	if err != nil {
 		t.Fatal(err)

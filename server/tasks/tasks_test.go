@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/limit"
 	"github.com/mcpfunc/mcpfunc/server/tasks"
 )
 
@@ -296,5 +297,18 @@ func TestAListenLooksAtEachTaskOnce(t *testing.T) {
 		ada.expect(id, "completed")
 		honoured := ada.send("subscriptions/listen", `"notifications":{"taskIds":[%q,%[1]q]}`, id).Params.Notifications
 		mentions(t, string(honoured), fmt.Sprintf("[%q]", id))
+	})
+}
+
+func TestTheClientWaitsOutARateLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, tasks.Limits{})
+		s.Use(limit.Rate(2, 10*time.Minute))
+		c, err := client.Connect(t.Context(), client.InMemory(s))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		mentions(t, fmt.Sprintln(client.Call[string](t.Context(), c, "work", map[string]int{"seconds": 3})), "worked <nil>")
 	})
 }
