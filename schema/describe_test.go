@@ -149,6 +149,7 @@ func TestRegistrationErrors(t *testing.T) {
 		{reflect.TypeFor[map[string]int](), "hand-written"},
 		{reflect.TypeFor[*sql.DB](), "server.Dep[*sql.DB]"},
 		{holderOf[*sql.DB](``), "field V: sql.DB has no exported fields"},
+		{reflect.TypeFor[struct{ sure bool }](), "export its fields"},
 		{reflect.TypeFor[struct {
 			*sql.DB
 			Q string

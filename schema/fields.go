@@ -93,7 +93,7 @@ func refuseDependency(t reflect.Type) error {
 }
 
 func sealedError(t reflect.Type) error {
-	return fmt.Errorf("%v has no exported fields, so no caller can fill it; if it is a dependency, take a server.Dep[*%[1]v]", t)
+	return fmt.Errorf("%v has no exported fields, so no caller can fill it; export its fields or, if it is a dependency, take a server.Dep[*%[1]v]", t)
 }
 
 func (p *planner) planField(m member) (f field, err error) {
