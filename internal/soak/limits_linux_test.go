@@ -101,7 +101,7 @@ func tryDenseMessages(c *child) {
 	c.pipe("5.6 million empty URIs", 1, listen(make([]string, items)...), tooMany)
 	dense := toolCall("count", `"Items":[%s{}]`, strings.Repeat("{},", items-1))
 	c.pipe("5.6 million empty structs of 512 bytes", 1, dense, "once decoded")
-	c.pipe("the same, 2 at once", 2, dense, "once decoded")
+	c.pipe("the same, 16 at once", 16, dense, "once decoded")
 	dense.target = "by_hand"
 	c.pipe("the same, each breaking a hand-written schema", 1, dense, "limit of 500000 values")
 	c.pipe("499,000 that break it", 1, toolCall("by_hand", `"Items":[%s{}]`, strings.Repeat("{},", 499_000)), "expected a string")
