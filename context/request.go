@@ -56,6 +56,15 @@ func (r Request) ClientCapabilities() protocol.ClientCapabilities {
 	return r.call.Peer.Round().Capabilities()
 }
 
+// ClientExtension returns the settings with which the client declared an extension, or nil if it did not.
+func (r Request) ClientExtension(id string) json.RawMessage {
+	settings := rawjson.Lookup(r.call.Peer.Round().Client.Capabilities, "extensions", id)
+	if rawjson.IsAbsent(settings) {
+		return nil
+	}
+	return settings
+}
+
 // CallID returns a random id that is the same in every round of a call, and
 // when a round is sent twice: a key that makes a replayable handler idempotent.
 func (r Request) CallID() string { return r.call.ID() }

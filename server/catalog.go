@@ -14,13 +14,23 @@ import (
 // A catalog holds the entries of one list. Readers never wait for a writer.
 type catalog struct {
 	entries sync.Map // of key to *entry
-	version atomic.Uint64
+	changes atomic.Pointer[change]
 	latest  atomic.Pointer[snapshot]
+}
+
+// mostPatches is how many changes are remembered, for a snapshot to be patched rather than sorted anew.
+const mostPatches = 64
+
+// A change names an entry that was added, replaced or removed.
+type change struct {
+	key     string
+	earlier *change // nil where the memory ends
+	depth   int
 }
 
 // A snapshot is a catalog at one time, sorted by key.
 type snapshot struct {
-	version    uint64
+	upTo       *change
 	entries    []*entry
 	restricted bool // what it shows may vary by caller
 	listers    []*entry
@@ -39,23 +49,52 @@ func (c *catalog) get(key string) *entry {
 	return e
 }
 
-// snapshot sorts on the first read after a change, so that a run of changes costs one sort.
+// snapshot is made on the first read after a change, so that a run of changes costs one sort.
 func (c *catalog) snapshot() *snapshot {
-	version := c.version.Load()
-	if latest := c.latest.Load(); latest != nil && latest.version == version {
-		return latest
+	last, newest := c.latest.Load(), c.changes.Load()
+	if last != nil && last.upTo == newest {
+		return last
 	}
-	s := &snapshot{version: version}
-	for _, value := range c.entries.Range {
-		e := value.(*entry)
-		s.entries, s.restricted = append(s.entries, e), s.restricted || len(e.rules) > 0
-		if e.lister != nil {
+	s := &snapshot{upTo: newest}
+	if !s.patch(last, c) {
+		for _, e := range c.entries.Range {
+			s.entries = append(s.entries, e.(*entry))
+		}
+		slices.SortFunc(s.entries, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
+	}
+	for _, e := range s.entries {
+		if s.restricted = s.restricted || len(e.rules) > 0; e.lister != nil {
 			s.listers = append(s.listers, e)
 		}
 	}
-	slices.SortFunc(s.entries, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
 	c.latest.Store(s)
 	return s
+}
+
+// patch takes the entries of the last snapshot and applies the changes since, if those are remembered.
+func (s *snapshot) patch(last *snapshot, c *catalog) bool {
+	var keys []string
+	for at := s.upTo; last == nil || at == nil || at != last.upTo; at = at.earlier {
+		if at == nil {
+			return false
+		}
+		keys = append(keys, at.key)
+	}
+	s.entries = slices.Clone(last.entries)
+	for _, key := range keys {
+		at, found := s.search(key)
+		if found {
+			s.entries = slices.Delete(s.entries, at, at+1)
+		}
+		if e := c.get(key); e != nil {
+			s.entries = slices.Insert(s.entries, at, e)
+		}
+	}
+	return true
+}
+
+func (s *snapshot) search(key string) (at int, found bool) {
+	return slices.BinarySearchFunc(s.entries, key, func(e *entry, key string) int { return strings.Compare(e.key, key) })
 }
 
 var changeEvents = map[kind]subscriptions.Kind{
@@ -74,6 +113,9 @@ func (s *Server) add(c *catalog, e *entry, replace bool) error {
 		if err := s.link(e); err != nil {
 			return err
 		}
+	}
+	if len(e.rules) > 0 || e.lister != nil {
+		s.listsRunCode.Store(true)
 	}
 	if e.kind == kindResource {
 		if e.restricted() {
@@ -105,7 +147,11 @@ func (s *Server) remove(c *catalog, key string) bool {
 }
 
 func (s *Server) changed(c *catalog, e *entry) {
-	c.version.Add(1)
+	newest := &change{key: e.key}
+	if earlier := c.changes.Load(); earlier != nil && earlier.depth < mostPatches {
+		newest.earlier, newest.depth = earlier, earlier.depth+1
+	}
+	c.changes.Store(newest)
 	if event, ok := changeEvents[e.kind]; ok && s.frozen {
 		s.Publish(subscriptions.Event{Kind: event})
 	}

@@ -28,17 +28,28 @@ func (s core) Lifespan(t reflect.Type) (reflect.Value, bool) {
 	return p.value, true
 }
 
-// Route fixes which tool a call means, so that replacing it cannot change the call's pace.
+// Route fixes which entry a call means, so that replacing that cannot change the call's pace.
 func (s core) Route(c *call.Call) (mayPause bool) {
+	var e *entry
 	switch c.Method {
 	case protocol.MethodCallTool:
-		tool := s.tools.get(c.Name)
-		c.Route = tool
-		return len(s.middleware) > 0 || tool != nil && tool.mayPause
+		e = s.tools.get(c.Name)
+	case protocol.MethodGetPrompt:
+		e = s.prompts.get(c.Name)
+	case protocol.MethodReadResource:
+		for e, c.Variables = range s.routes.Matches(c.Name) {
+			break
+		}
+		if e == nil || e.restricted() { // which one it means depends on the caller
+			return true
+		}
 	case protocol.MethodListTools, protocol.MethodListPrompts, protocol.MethodListResources, protocol.MethodListResourceTemplates:
-		return false
+		return len(s.middleware) > 0 || s.listsRunCode.Load()
+	default:
+		return true
 	}
-	return true
+	c.Route = e
+	return len(s.middleware) > 0 || e != nil && e.mayPause
 }
 
 func (s core) Serve(c *call.Call) (protocol.Result, error) { return s.chain(From(c), c) }
@@ -80,21 +91,24 @@ func (s core) ShowsTool(c *call.Call, key, value string) bool {
 // admit finds the entry that a call means, and checks the caller's access to it.
 // It returns nil for a method that has no entries.
 func (s *Server) admit(ctx *Context, c *call.Call) (*entry, error) {
-	var e *entry
+	e, _ := c.Route.(*entry)
 	switch c.Method {
 	case protocol.MethodCallTool:
-		if e, _ = c.Route.(*entry); !e.visibleTo(ctx, c) {
+		if !e.visibleTo(ctx, c) {
 			return nil, invalidParams("Unknown tool: %.200s", c.Name)
 		}
 		if err := e.checkHeaders(c); err != nil {
 			return nil, err
 		}
 	case protocol.MethodGetPrompt:
-		if e = s.prompts.get(c.Name); !e.visibleTo(ctx, c) {
+		if !e.visibleTo(ctx, c) {
 			return nil, errUnknownPrompt(c.Name)
 		}
 	case protocol.MethodReadResource:
-		if e = s.matchResource(ctx, c); e == nil {
+		if e == nil {
+			e = s.matchResource(ctx, c)
+		}
+		if e == nil {
 			return nil, call.NoResource(c.Name)
 		}
 	default:

@@ -2,7 +2,6 @@ package server
 
 import (
 	"encoding/base64"
-	"slices"
 	"strings"
 	"sync"
 
@@ -65,7 +64,7 @@ func readCursor(c *call.Call) (string, error) {
 
 // seek returns the index of the first entry after a key.
 func (s *snapshot) seek(last string) int {
-	at, found := slices.BinarySearchFunc(s.entries, last, func(e *entry, key string) int { return strings.Compare(e.key, key) })
+	at, found := s.search(last)
 	if found {
 		at++
 	}

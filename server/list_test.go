@@ -3,6 +3,9 @@ package server_test
 import (
 	"fmt"
 	"iter"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -104,4 +107,26 @@ func TestEveryPageHasTheSameCacheScope(t *testing.T) {
 	w.send(1, "resources/list")
 	w.send(2, "resources/list", `"cursor":`+member(w.next(), "result", "nextCursor"))
 	mentions(t, w.next(), "b://fixed", `"cacheScope":"private"`)
+}
+
+func TestAListFollowsAnyRunOfChanges(t *testing.T) {
+	s, random, want := newServer(t), rand.New(rand.NewPCG(1, 2)), map[string]string{}
+	c := direct.connect(t, s)
+	for round := range 150 {
+		for range random.IntN(1 + round%5*round%90) {
+			name := fmt.Sprint("t", random.IntN(40))
+			if delete(want, name); random.IntN(3) == 0 {
+				s.RemoveTool(name)
+			} else {
+				want[name] = fmt.Sprint(name, " of round ", round)
+				check(t, s.AddTool(func() {}, server.Name(name), server.Description(want[name])))
+			}
+		}
+		var got []string
+		for tool, err := range c.Tools(t.Context()) {
+			check(t, err)
+			got = append(got, tool.Description)
+		}
+		equal(t, fmt.Sprint(got), fmt.Sprint(slices.Sorted(maps.Values(want))))
+	}
 }

@@ -28,9 +28,10 @@ type Server struct {
 
 	tools, prompts, resources, templates, methods catalog
 	routes                                        routes
-	extensions                                    sync.Map // of id to json.RawMessage
-	codecs                                        sync.Map // of codecKey to *schema.Input or *schema.Output
-	states                                        sync.Map // for Once
+	listsRunCode                                  atomic.Bool // an entry has had a rule or a Lister
+	extensions                                    sync.Map    // of id to json.RawMessage
+	codecs                                        sync.Map    // of codecKey to *schema.Input or *schema.Output
+	states                                        sync.Map    // for Once
 	topics                                        atomic.Pointer[[]session.Topic]
 
 	mu         sync.Mutex // serializes registration

@@ -3,6 +3,8 @@ package transport
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
 )
 
 // batonPatience is about how long one job may keep a pipe from being read.
@@ -43,12 +45,13 @@ func (b *baton) run(job Job, crowded bool) (reader bool) {
 
 func (b *baton) spawn(job Job) {
 	if job.Pace() == Standing {
-		go job.Run()
+		start(job)
 		return
 	}
 	b.others.Add(1)
 	go func() {
 		defer b.others.Add(-1)
+		call.GrowStack()
 		job.Run()
 	}()
 }

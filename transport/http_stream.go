@@ -72,7 +72,9 @@ func (s *stream) serve(ctx context.Context, ended chan struct{}, job Job) {
 	s.watch(ended)
 	defer s.end(ended)
 	if job != nil && job.Pace() != Pausable {
-		defer context.AfterFunc(ctx, func() { job.Disconnected(); s.end(ended) })()
+		if job.Pace() == Standing {
+			defer context.AfterFunc(ctx, func() { job.Disconnected(); s.end(ended) })()
+		}
 		job.Run()
 		return
 	}

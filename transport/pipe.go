@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/frame"
 )
 
@@ -114,6 +115,7 @@ func (p *pipe) drain() <-chan struct{} {
 }
 
 func (p *pipe) read() {
+	call.GrowStack()
 	for {
 		line, err := p.in.Next()
 		if long, ok := errors.AsType[*frame.TooLongError](err); ok {

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"sync"
 
+	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -61,8 +62,13 @@ func start(job Job) {
 	case job == nil:
 	case job.Pace() == Ordered:
 		job.Run()
-	default:
+	case job.Pace() == Standing: // it will sit idle, so its stack stays small
 		go job.Run()
+	default:
+		go func() {
+			call.GrowStack()
+			job.Run()
+		}()
 	}
 }
 

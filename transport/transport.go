@@ -77,7 +77,7 @@ type Job interface {
 type Pace int
 
 const (
-	// Concurrent work may overlap any other, and has replied when Run returns.
+	// Concurrent work may overlap any other, cannot notice a cancellation, and has replied when Run returns.
 	Concurrent Pace = iota
 	// Ordered work is brief, and must be run before the next message is accepted.
 	Ordered

@@ -24,10 +24,13 @@ func (f *flight) Detach(ctx context.Context, serve func(*call.Call) (protocol.Re
 	}
 	d.holdsShare = true
 	done := f.HandOver(&d.Call)
-	go d.run(func() (protocol.Result, error) {
-		defer done()
-		return d.Drive(serve)
-	})
+	go func() {
+		call.GrowStack()
+		d.run(func() (protocol.Result, error) {
+			defer done()
+			return d.Drive(serve)
+		})
+	}()
 	return func() { d.cancel(call.ErrWithdrawn) }, nil
 }
 

@@ -23,6 +23,8 @@ const (
 	flightOverhead = 1 << 10
 )
 
+var noRouting protocol.Routing
+
 // weigh estimates what a call holds. Its message is the most of that, unless it is dense with objects.
 func weigh(m *protocol.Message) int {
 	const small, objectBytes = 4 << 10, 256
@@ -82,6 +84,7 @@ func (c *conn) admit(f *flight) *call.Refusal {
 	f.holdsShare = true
 	if f.listen != nil {
 		f.listen.subscribe(c.layer.Hub)
+		f.Routing = &noRouting // so that the parsed message is not held for as long as the listen
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func Supported(ctx *server.Context) bool {
 	var settings struct {
 		MIMETypes []string `json:"mimeTypes"`
 	}
-	err := json.Unmarshal(ctx.Request().ClientCapabilities().Extensions[extension], &settings)
+	err := json.Unmarshal(ctx.Request().ClientExtension(extension), &settings)
 	return err == nil && slices.Contains(settings.MIMETypes, mimeType)
 }
 

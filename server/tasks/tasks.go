@@ -50,7 +50,7 @@ func option(required bool) server.Option {
 
 func checkSupport(ctx *server.Context) error {
 	request := ctx.Request()
-	if _, declared := request.ClientCapabilities().Extensions[protocol.ExtensionTasks]; declared && request.Revision().HasMethod(protocol.MethodGetTask) {
+	if request.ClientExtension(protocol.ExtensionTasks) != nil && request.Revision().HasMethod(protocol.MethodGetTask) {
 		return nil
 	}
 	failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: the extension %s", protocol.ExtensionTasks)
