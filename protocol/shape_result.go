@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 )
@@ -40,6 +41,13 @@ func (r *DiscoverResult) writeResult(s *shaper) (string, Meta) {
 }
 
 func (r *ListToolsResult) writeResult(s *shaper) (string, Meta) {
+	const labelBytes = 128
+	size := 0
+	for i := range r.Tools {
+		t := &r.Tools[i]
+		size += labelBytes + len(t.Description) + len(t.InputSchema) + len(t.OutputSchema)
+	}
+	s.Bytes = slices.Grow(s.Bytes, size) // growing step by step would allocate five times that
 	writePage(s, "tools", r.Tools, s.tool, r.NextCursor, r.Cache)
 	return "", r.Meta
 }

@@ -5,7 +5,6 @@ import (
 	"path"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -88,7 +87,7 @@ func (x *Index) interfaceMethods(decls []*typeDecl, name string, seen map[*typeD
 }
 
 // moduleVersion matches the version in a path of the module cache.
-var moduleVersion = regexp.MustCompile(`@v[^/]*`)
+var moduleVersion = lazyPattern(`@v[^/]*`)
 
 // placeLiteral judges a literal. If its owner was inlined, the symbol names the
 // caller's package, and only the file's directory tells where it was written.
@@ -105,7 +104,7 @@ func (x *Index) placeLiteral(d *funcDecl, sym symbol, t reflect.Type) verdict {
 	case p.name == "main":
 		return min(byImport, plausible)
 	}
-	byDir := x.placeByEnding(p, origin{path: moduleVersion.ReplaceAllString(path.Dir(sym.file), "")})
+	byDir := x.placeByEnding(p, origin{path: moduleVersion().ReplaceAllString(path.Dir(sym.file), "")})
 	switch {
 	case byDir == plausible:
 		return certain

@@ -4,7 +4,6 @@ import (
 	"embed"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -119,12 +118,12 @@ func (x *Index) placeByEnding(p *pkg, o origin) verdict {
 	return unproven
 }
 
-var versionSuffix = regexp.MustCompile(`/v[0-9]+$`)
+var versionSuffix = lazyPattern(`/v[0-9]+$`)
 
 // likelyNames returns the names that convention allows the package at a path:
 // "example.com/go-books/v2" may be books, gobooks or v2.
 func likelyNames(importPath string) []string {
-	base := path.Base(versionSuffix.ReplaceAllString(importPath, ""))
+	base := path.Base(versionSuffix().ReplaceAllString(importPath, ""))
 	words := strings.FieldsFunc(strings.ToLower(base), func(r rune) bool { return strings.ContainsRune("-_.", r) })
 	names := append(words, strings.Join(words, ""), strings.Join(words, "_"), base, path.Base(importPath))
 	if rest, ok := strings.CutPrefix(base, "go-"); ok {

@@ -110,7 +110,7 @@ func (s symbol) String() string {
 	case s.pkgPath == "":
 		return s.name
 	}
-	return path.Base(versionSuffix.ReplaceAllString(s.pkgPath, "")) + "." + s.name
+	return path.Base(versionSuffix().ReplaceAllString(s.pkgPath, "")) + "." + s.name
 }
 
 // Name returns the Go identifier of a func, method or instantiated generic, and

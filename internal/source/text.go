@@ -5,14 +5,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
 var (
 	// toolLine matches the notes to linters and generators that CommentGroup.Text keeps.
-	toolLine = regexp.MustCompile(`^\s*(nolint(:|\s*$|\s+//)|#nosec\b|\+build |\+[a-z0-9-]+:[a-zA-Z]|lint:(file-)?ignore )`)
-	listItem = regexp.MustCompile(`^([-*+•]|[0-9]{1,2}[.)])\s`)
+	toolLine = lazyPattern(`^\s*(nolint(:|\s*$|\s+//)|#nosec\b|\+build |\+[a-z0-9-]+:[a-zA-Z]|lint:(file-)?ignore )`)
+	listItem = lazyPattern(`^([-*+•]|[0-9]{1,2}[.)])\s`)
 )
 
 // cleanAll cleans several comments on one declaration, and gives each its own line.
@@ -31,7 +32,7 @@ func clean(group *ast.CommentGroup, name string) string {
 	if group == nil {
 		return ""
 	}
-	lines := slices.DeleteFunc(strings.Split(group.Text(), "\n"), toolLine.MatchString)
+	lines := slices.DeleteFunc(strings.Split(group.Text(), "\n"), toolLine().MatchString)
 	if !isLineComment(group) && len(lines) > 0 {
 		lines[0] = strings.TrimLeft(lines[0], "* \t")
 		dedent(lines[1:])
@@ -75,8 +76,8 @@ func unwrap(lines []string) string {
 		indent := len(line) - len(strings.TrimLeft(line, " \t"))
 		separator := "\n"
 		switch {
-		case out.Len() == 0 && !listItem.MatchString(text):
-		case listItem.MatchString(text):
+		case out.Len() == 0 && !listItem().MatchString(text):
+		case listItem().MatchString(text):
 			if !inList {
 				listIndent = indent
 			}
@@ -172,4 +173,9 @@ func wordSet(words string) map[string]bool {
 		set[word] = true
 	}
 	return set
+}
+
+// lazyPattern compiles on first use, so that a program with no embedded source starts without it.
+func lazyPattern(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
