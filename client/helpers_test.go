@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/internal/webtest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -182,46 +182,8 @@ func connect(t *testing.T, transport client.Transport, opts ...client.Option) *c
 
 // web serves a handler over in-memory connections, so that it works under synctest and reaches no network.
 func web(t *testing.T, handler http.Handler) client.HTTP {
-	l := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
-	server := &http.Server{Handler: handler}
-	go func() { _ = server.Serve(l) }()
-	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-		near, far := net.Pipe()
-		select {
-		case l.conns <- far:
-			return near, nil
-		case <-l.closed:
-			return nil, net.ErrClosed
-		}
-	}}
-	t.Cleanup(func() {
-		transport.CloseIdleConnections()
-		_ = server.Close()
-	})
-	return client.HTTP{URL: "http://localhost/mcp", Client: &http.Client{Transport: transport}}
+	return client.HTTP{URL: "http://localhost/mcp", Client: webtest.Serve(t, &http.Server{Handler: handler})}
 }
-
-type pipeListener struct {
-	conns  chan net.Conn
-	closed chan struct{}
-	once   sync.Once
-}
-
-func (l *pipeListener) Accept() (net.Conn, error) {
-	select {
-	case conn := <-l.conns:
-		return conn, nil
-	case <-l.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (l *pipeListener) Close() error {
-	l.once.Do(func() { close(l.closed) })
-	return nil
-}
-
-func (*pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)} }
 
 // A record is a list that many goroutines add to.
 type record struct {

@@ -1,38 +1,18 @@
 package server_test
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/internal/webtest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
-
-// A network is a listener in memory, so that HTTP can run on a test's own clock.
-type network struct {
-	conns  chan net.Conn
-	closed context.Context
-	close  func()
-}
-
-func (n *network) Accept() (net.Conn, error) {
-	select {
-	case conn := <-n.conns:
-		return conn, nil
-	case <-n.closed.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (n *network) Close() error   { n.close(); return nil }
-func (n *network) Addr() net.Addr { return &net.UnixAddr{Name: "memory"} }
 
 // A site is a client that makes HTTP requests itself.
 type site struct {
@@ -43,19 +23,7 @@ type site struct {
 }
 
 func host(t *testing.T, web *http.Server) site {
-	n := &network{conns: make(chan net.Conn)}
-	n.closed, n.close = context.WithCancel(context.Background())
-	go func() { _ = web.Serve(n) }()
-	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
-		near, far := net.Pipe()
-		n.conns <- far
-		return near, nil
-	}}
-	t.Cleanup(func() {
-		transport.CloseIdleConnections()
-		web.Close()
-	})
-	return site{t: t, url: "http://localhost/mcp", client: &http.Client{Transport: transport}}
+	return site{t: t, url: "http://localhost/mcp", client: webtest.Serve(t, web)}
 }
 
 func hosted(t *testing.T, s *server.Server) site { return host(t, &http.Server{Handler: s.Handler()}) }

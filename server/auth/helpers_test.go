@@ -2,12 +2,10 @@ package auth_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -19,6 +17,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/internal/issuertest"
+	"github.com/mcpfunc/mcpfunc/internal/webtest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/auth"
@@ -56,16 +55,8 @@ func newSite(t *testing.T, adjust func(*auth.Config)) *site {
 	s.Server = server.New("test", auth.Require(config), server.WithLogger(logger))
 	s.Tool(whoami)
 
-	network := &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
-	transport := &http.Transport{DialContext: network.dial}
-	s.web = &http.Client{Transport: transport}
-	web := &http.Server{Handler: s.Handler()}
-	go func() { _ = web.Serve(network) }()
-	t.Cleanup(func() {
-		_ = s.Shutdown(t.Context())
-		transport.CloseIdleConnections()
-		web.Close()
-	})
+	s.web = webtest.Serve(t, &http.Server{Handler: s.Handler()})
+	t.Cleanup(func() { _ = s.Shutdown(t.Context()) })
 	return s
 }
 
@@ -217,35 +208,3 @@ func (b *logBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.text.String()
 }
-
-// pipes is a listener in memory.
-type pipes struct {
-	conns  chan net.Conn
-	closed chan struct{}
-}
-
-func (p *pipes) dial(context.Context, string, string) (net.Conn, error) {
-	near, far := net.Pipe()
-	select {
-	case p.conns <- far:
-		return near, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (p *pipes) Accept() (net.Conn, error) {
-	select {
-	case conn := <-p.conns:
-		return conn, nil
-	case <-p.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (p *pipes) Close() error {
-	close(p.closed)
-	return nil
-}
-
-func (*pipes) Addr() net.Addr { return &net.UnixAddr{Name: "memory"} }
