@@ -1,13 +1,16 @@
 package client_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server"
 )
 
 func replying(t *testing.T, result string) *client.Client {
@@ -59,6 +62,55 @@ func TestCall(t *testing.T) {
 	wantError(t, err, "is not a int")
 	_, err = client.Call[int](t.Context(), replying(t, `{"isError":true,"content":[{"type":"text","text":"Out of stock."}]}`), "work", nil)
 	equal(t, wantError(t, err, "Out of stock.", client.ErrTool).Message, "Out of stock.")
+}
+
+// roundTrips checks what Call makes of a value that a real server's tool returns as an R.
+func roundTrips[R, T any](t *testing.T, result R, want T) {
+	t.Helper()
+	s := server.New("shop", server.WithLogger(quiet))
+	s.Tool(func() R { return result }, server.Name("work"))
+	got, err := client.Call[T](t.Context(), connect(t, client.InMemory(s)), "work", nil)
+	equal(t, err, nil)
+	equal(t, got, want)
+}
+
+func TestCallUnwraps(t *testing.T) {
+	type book struct{ Title string }
+	type outcome struct {
+		Result book `json:"result"`
+	}
+	type report struct{ outcome }
+	type colour string
+	dune := book{"Dune"}
+	roundTrips[any](t, dune, dune)
+	roundTrips[any](t, dune, &dune)
+	roundTrips[any](t, nil, (*book)(nil))
+	roundTrips[any](t, dune, map[string]any{"Title": "Dune"})
+	roundTrips[int, any](t, 3, 3.0)
+	roundTrips(t, []int{1}, json.RawMessage("[1]"))
+	roundTrips(t, map[string]int{"result": 1}, map[string]int{"result": 1})
+	roundTrips(t, outcome{dune}, outcome{dune})
+	roundTrips(t, "red", colour("red"))
+	roundTrips(t, "7", new("7"))
+
+	embedding, err := client.Call[report](t.Context(), replying(t, `{"structuredContent":{"result":{"Title":"Dune"}}}`), "work", nil)
+	equal(t, []any{embedding.Result, err}, []any{dune, nil})
+	_, err = client.Call[book](t.Context(), replying(t, `{"structuredContent":{"result":[{"Title":"Dune"}]}}`), "work", nil)
+	wantError(t, err, "is not a client_test.book")
+}
+
+func TestCallReadsWhatAServerWrites(t *testing.T) {
+	type flags struct {
+		On bool   `json:"on,string"`
+		N  int64  `json:"n,string"`
+		S  string `json:"s,string"`
+	}
+	type link struct{ To url.URL }
+	page := link{url.URL{Scheme: "https", Host: "example.com"}}
+	roundTrips(t, flags{true, 7, "x"}, flags{true, 7, "x"})
+	roundTrips(t, [2]byte{1, 2}, [2]byte{1, 2})
+	roundTrips(t, []byte{1, 2}, []byte{1, 2})
+	roundTrips(t, page, page)
 }
 
 func promptNames(t *testing.T, c *client.Client) (names string, failure error) {

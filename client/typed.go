@@ -1,23 +1,31 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
 // Call runs a tool as [Client.CallTool] does, and decodes its structured
-// result or, if it has none, the JSON in its text. A value that the server
-// wrapped as {"result": ...} is unwrapped, and Call[string] gets plain text too.
-// A tool's own failure is an error that matches [ErrTool].
+// result or, if it has none, the JSON in its text. A string type, or a pointer
+// to one, gets plain text too. A tool's own failure is an error that matches [ErrTool].
+//
+// An object whose only member is "result" is a server's wrapping, and T gets
+// what is inside. The exceptions are a struct with a field of that name, and a
+// map or a type with its own UnmarshalJSON that the inside does not fit.
 func Call[T any](ctx context.Context, c *Client, name string, arguments any, opts ...CallOption) (T, error) {
 	var value, zero T
 	result, err := c.CallTool(ctx, name, arguments, opts...)
@@ -34,8 +42,11 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 		}
 		return value, nil
 	}
+	if t := pointee(reflect.TypeFor[T]()); data == nil && t.Kind() == reflect.String && !readsItself(t) {
+		data = rawjson.Quote(nil, Text(result))
+	}
 	if data == nil {
-		data = []byte(Text(result))
+		data = bytes.TrimSpace([]byte(Text(result)))
 	}
 	if err := decodeValue(data, &value); err != nil {
 		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result is not a %T: %w", value, err))
@@ -44,7 +55,21 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 }
 
 // valueOptions reads a caller's own types as package schema writes them.
-var valueOptions = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
+var valueOptions = jsonv2.JoinOptions(
+	jsontext.AllowInvalidUTF8(true),
+	jsonv1.StringifyWithLegacySemantics(true),
+	jsonv1.FormatByteArrayAsArray(true),
+	jsonv2.WithUnmarshalers(valueUnmarshalers),
+)
+
+var valueUnmarshalers = jsonv2.JoinUnmarshalers(
+	jsonv2.UnmarshalFunc(func(data []byte, u *url.URL) error {
+		var text string
+		if err := json.Unmarshal(data, &text); err != nil {
+			return err
+		}
+		return u.UnmarshalBinary([]byte(text))
+	}),
 	jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) }),
 	jsonv2.UnmarshalFunc(func(data []byte, d *time.Duration) (err error) {
 		text, ok := rawjson.Text(data)
@@ -54,19 +79,64 @@ var valueOptions = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsonv2.Wi
 		*d, err = time.ParseDuration(text)
 		return err
 	}),
-)))
+)
 
+// decodeValue decodes a result that may be wrapped. A struct ignores members
+// that it does not know, so success alone does not show which reading is right.
 func decodeValue[T any](data []byte, value *T) error {
-	err := jsonv2.Unmarshal(data, value, valueOptions)
-	if err == nil {
+	first, second := unwrap(data), data
+	switch t := pointee(reflect.TypeFor[T]()); {
+	case first == nil:
+		first, second = data, nil
+	case t.Kind() == reflect.Map || readsItself(t):
+	case t.Kind() == reflect.Struct && hasResultField(t):
+		first, second = second, first
+	default:
+		second = nil
+	}
+	err := jsonv2.Unmarshal(first, value, valueOptions)
+	if err != nil && second != nil {
+		if *value = *new(T); jsonv2.Unmarshal(second, value, valueOptions) == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+// unwrap returns the value of "result" in an object that has no other member, or nil.
+func unwrap(data []byte) (inside []byte) {
+	if !rawjson.IsObject(data) || !bytes.Contains(data[:min(len(data), 256)], []byte(`"result"`)) {
 		return nil
 	}
-	var wrapper map[string]json.RawMessage
-	if rawjson.Unmarshal(data, &wrapper) != nil || len(wrapper) != 1 || wrapper["result"] == nil {
-		return err
+	members := 0
+	r := rawjson.NewReader(data)
+	r.Object(func(key []byte) {
+		members++
+		if value := r.Value(); string(key) == "result" {
+			inside = value
+		}
+	})
+	if r.Close() != nil || members != 1 {
+		return nil
 	}
-	*value = *new(T)
-	return jsonv2.Unmarshal(wrapper["result"], value, valueOptions)
+	return inside
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return t
+}
+
+func readsItself(t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]())
+}
+
+// hasResultField asks the decoder, which knows the rules for tags and embedded fields.
+func hasResultField(t reflect.Type) bool {
+	err := jsonv2.Unmarshal([]byte(`{"result":null}`), reflect.New(t).Interface(), valueOptions, jsonv2.RejectUnknownMembers(true))
+	return !errors.Is(err, jsonv2.ErrUnknownName)
 }
 
 // Text returns the text blocks of a tool's result, joined by newlines.
