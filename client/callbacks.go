@@ -22,6 +22,7 @@ import (
 // request; the server is told the reason only if it is a [*protocol.Error].
 type Callbacks struct {
 	// Elicit shows the user a form. Fields that an accepted answer leaves out get their defaults.
+	// The content of any other answer is not sent.
 	Elicit func(ctx context.Context, form *protocol.ElicitParams) (*protocol.ElicitResult, error)
 	// ElicitURL asks whether the user will open a page. Show the URL first, and never open it unasked.
 	ElicitURL func(ctx context.Context, page *protocol.ElicitParams) (*protocol.ElicitResult, error)
@@ -62,7 +63,8 @@ func (cb *Callbacks) capabilities() protocol.ClientCapabilities {
 var errNoAnswer = errors.New("the callback returned neither an answer nor an error")
 
 // answer puts a question to its callback.
-func (cb *Callbacks) answer(ctx context.Context, question protocol.Question) (protocol.Result, error) {
+func (c *Client) answer(ctx context.Context, question protocol.Question) (protocol.Result, error) {
+	cb, code := &c.callbacks, protocol.CodeMethodNotFound
 	switch q := question.(type) {
 	case *protocol.ElicitParams:
 		if q.URL != "" && cb.ElicitURL != nil {
@@ -75,17 +77,24 @@ func (cb *Callbacks) answer(ctx context.Context, question protocol.Question) (pr
 			}
 			return withDefaults(*answer, q.Schema)
 		}
-	case *protocol.CreateMessageParams:
-		if cb.Sample != nil {
-			return required(cb.Sample(ctx, q))
+		if c.declared.Elicitation != nil { // only this mode is unknown
+			code = protocol.CodeInvalidParams
 		}
+	case *protocol.CreateMessageParams:
+		if cb.Sample == nil {
+			break
+		}
+		if q.Needs(protocol.Latest, c.declared) != nil {
+			return nil, protocol.Errorf(protocol.CodeInvalidParams, "The client has not declared this kind of sampling")
+		}
+		return required(cb.Sample(ctx, q))
 	case *protocol.ListRootsParams:
 		if cb.Roots != nil {
 			roots, err := cb.Roots(ctx)
 			return &protocol.ListRootsResult{Roots: roots}, err
 		}
 	}
-	return nil, protocol.Errorf(protocol.CodeMethodNotFound, "The client has no callback for this %s", question.Method())
+	return nil, protocol.Errorf(code, "The client has no callback for this %s", question.Method())
 }
 
 func required[T any](answer *T, err error) (*T, error) {
@@ -97,6 +106,7 @@ func required[T any](answer *T, err error) (*T, error) {
 
 func withDefaults(answer protocol.ElicitResult, form []byte) (*protocol.ElicitResult, error) {
 	if answer.Action != protocol.ElicitAccept {
+		answer.Content = nil
 		return &answer, nil
 	}
 	content := map[string]json.RawMessage{}
@@ -128,7 +138,7 @@ func (c *Client) answerAll(ctx context.Context, r *request, questions protocol.Q
 	defer cancel()
 	answers := make(map[string]json.RawMessage, len(questions))
 	for _, key := range slices.Sorted(maps.Keys(questions)) {
-		answer, err := c.callbacks.answer(ctx, questions[key])
+		answer, err := c.answer(ctx, questions[key])
 		if ctx.Err() != nil {
 			return nil, whyEnded(ctx)
 		}

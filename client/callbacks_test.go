@@ -82,6 +82,30 @@ func TestRounds(t *testing.T) {
 				equal(t, string(third.ID) != string(first.ID), true)
 			}, eliciting(accept)), client.OnProgress(func(protocol.ProgressParams) {}))
 		},
+		"the state goes back exactly, even if empty": func(t *testing.T) {
+			for _, state := range []string{`""`, `"\ud800"`} {
+				wantDone(t, modern(t, func(s *stage) {
+					s.answer("tools/call", strings.Replace(asks, `"s1"`, state, 1))
+					equal(t, s.answer("tools/call", done).param("requestState"), state)
+				}, eliciting(accept)))
+			}
+		},
+		"a refusal carries nothing that was typed": func(t *testing.T) {
+			wantDone(t, modern(t, func(s *stage) {
+				s.answer("tools/call", asks)
+				equal(t, s.answer("tools/call", done).param("inputResponses", "who"), `{"action":"decline"}`)
+			}, eliciting(func(context.Context, *protocol.ElicitParams) (*protocol.ElicitResult, error) {
+				return &protocol.ElicitResult{Action: protocol.ElicitDecline, Content: []byte(`{"name":"Ada"}`)}, nil
+			})))
+		},
+		"a modern server's request gets no response": func(t *testing.T) {
+			wantDone(t, modern(t, func(s *stage) {
+				m := s.expect("tools/call")
+				s.send(question(1, "elicitation/create", form))
+				time.Sleep(time.Second)
+				s.send(m.reply(done))
+			}, eliciting(accept)))
+		},
 		"a later one that is turned away does not undo the first": func(t *testing.T) {
 			wantError(t, work(t, modern(t, func(s *stage) {
 				s.answer("tools/call", asks)
@@ -142,6 +166,26 @@ func TestServerRequests(t *testing.T) {
 		"an unknown method": during(refused("shop/x", "{}", `{"code":-32601`)),
 		"no callback":       during(refused("roots/list", "{}", `{"code":-32601`)),
 		"bad params":        during(refused("elicitation/create", `{"message":3}`, `{"code":-32602`)),
+		"an undeclared mode": during(refused("elicitation/create", `{"mode":"url","message":"Pay","url":"https://example.com"}`, `{"code":-32602`),
+			eliciting(accept)),
+		"undeclared tools": during(refused("sampling/createMessage", `{"maxTokens":9,"messages":[],"toolChoice":{"mode":"auto"}}`, `{"code":-32602`),
+			client.WithCallbacks(client.Callbacks{Sample: func(context.Context, *protocol.CreateMessageParams) (*protocol.CreateMessageResult, error) {
+				return &protocol.CreateMessageResult{Content: protocol.Blocks{protocol.TextContent{Text: "Hi"}}}, nil
+			}})),
+		"a withdrawn question stops the clock no longer": func(t *testing.T) {
+			c := legacy(t, func(s *stage) {
+				s.expect("tools/call")
+				s.send(question(1, "elicitation/create", form))
+				time.Sleep(time.Second)
+				s.send(note("notifications/cancelled", `{"requestId":1}`))
+				s.drain()
+			}, eliciting(func(_ context.Context, form *protocol.ElicitParams) (*protocol.ElicitResult, error) {
+				return acceptInAnHour(t.Context(), form) // a prompt that cannot be interrupted
+			}))
+			began := time.Now()
+			wantError(t, work(t, c), "no reply", context.DeadlineExceeded)
+			equal(t, time.Since(began), time.Minute+time.Second)
+		},
 		"a private error": during(refused("elicitation/create", form, `{"code":-32603,"message":"The client could not answer"}`),
 			failsWith(errors.New("key=hunter2"))),
 		"a public error": during(refused("elicitation/create", form, `{"code":-1,"message":"Rejected"}`), failsWith(protocol.Errorf(-1, "Rejected"))),

@@ -113,14 +113,23 @@ func (c *Client) discover(ctx context.Context, timeout time.Duration) (*session,
 }
 
 // initialize opens a handshake session.
-func (c *Client) initialize(ctx context.Context) (*session, error) {
+func (c *Client) initialize(ctx context.Context) (_ *session, err error) {
 	opening := &session{era: handshake{}}
+	var agreed protocol.InitializeResult
+	defer func() {
+		if h, ok := c.link.(*streamable); ok && err != nil {
+			unused := &session{id: opening.id}
+			if agreed.Revision.Supported() {
+				unused.Revision = agreed.Revision
+			}
+			c.errand(ctx, func(ctx context.Context) { h.leave(ctx, unused) })
+		}
+	}()
 	params := protocol.InitializeParams{
 		Revision:     cmp.Or(c.pinned, protocol.LatestHandshake),
 		Capabilities: withoutTasks(c.declared),
 		ClientInfo:   c.info,
 	}
-	var agreed protocol.InitializeResult
 	if err := c.Do(ctx, protocol.MethodInitialize, &params, &agreed, in(opening)); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,9 @@ func (c *Client) encode(x *exchange) ([]byte, error) {
 	}
 	if r.retry != nil {
 		w.Fields(r.retry)
+		if state := r.retry.RequestState; !rawjson.IsAbsent(state) {
+			w.Literal("requestState", string(state))
+		}
 	}
 	withoutMeta := w
 	w.Open("_meta", '{')

@@ -24,6 +24,8 @@ type era interface {
 	// resumable reports whether a request outlives its HTTP response: it can
 	// be picked up on another, and it takes a notification to cancel it.
 	resumable() bool
+	// takesRequests reports whether a server may send requests, and a client responses.
+	takesRequests() bool
 
 	pingMethod() string
 	setLogLevel(ctx context.Context, c *Client, level protocol.LogLevel, opts ...CallOption) error
@@ -77,6 +79,8 @@ func (modern) isCursor(next *string) bool { return next != nil }
 
 func (modern) resumable() bool { return false }
 
+func (modern) takesRequests() bool { return false }
+
 func (modern) pingMethod() string { return protocol.MethodDiscover }
 
 func (modern) setLogLevel(context.Context, *Client, protocol.LogLevel, ...CallOption) error {
@@ -101,6 +105,8 @@ func (handshake) admit(_ *Client, tools []protocol.Tool) []protocol.Tool { retur
 func (handshake) isCursor(next *string) bool { return next != nil && *next != "" }
 
 func (handshake) resumable() bool { return true }
+
+func (handshake) takesRequests() bool { return true }
 
 func (handshake) pingMethod() string { return protocol.MethodPing }
 
@@ -129,7 +135,10 @@ func (e handshake) restore(ctx context.Context, c *Client, s *session) {
 }
 
 func (handshake) listen(ctx context.Context, c *Client, l *listener) error {
-	c.openStanding(ctx, c.session.Load())
+	s := c.session.Load()
+	if c.openStanding(ctx, s); s.stream.notFound.Load() {
+		_ = c.Ping(ctx) // which renews the session, if that and not the route is what is missing
+	}
 	return c.subscribe(ctx, l)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -22,6 +23,7 @@ type exchange struct {
 	session *session
 	cancel  context.CancelCauseFunc
 	wake    chan struct{} // there is progress or a reply
+	posting atomic.Bool   // the caller is waiting for an HTTP response, not for wake
 
 	// These are guarded by exchanges.mu.
 	began    time.Time
@@ -102,13 +104,17 @@ func (t *exchanges) find(id protocol.ID) *exchange {
 }
 
 // deliver gives a reply to the request that it names, if that still waits.
-func (t *exchanges) deliver(reply *protocol.Message) {
+// owner is the exchange whose HTTP response carried it, if any.
+func (t *exchanges) deliver(owner *exchange, reply *protocol.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if x := t.byID[reply.ID]; x != nil {
 		t.forget(x)
 		x.reply = reply
 		x.signal()
+		if x != owner && x.posting.Load() { // no timeout or Close would end that wait now
+			time.AfterFunc(linger, func() { x.cancel(nil) })
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ const (
 	eventsType   = "text/event-stream"
 	maxRedirects = 10
 	maxErrorBody = 64 << 10
+	linger       = 25 * time.Millisecond // for a server that leaves a finished response open
 )
 
 // HTTP is the Streamable HTTP transport. If the URL turns out to serve only the
@@ -148,6 +149,14 @@ func (o *origin) newRequest(ctx context.Context, method string, u *url.URL, body
 	return req.WithContext(ctx)
 }
 
+// post is do for a message, whose reply may come on another stream meanwhile.
+func (o *origin) post(req *http.Request, m outgoing) (*http.Response, error) {
+	if m.exchange != nil {
+		m.exchange.posting.Store(true)
+	}
+	return o.do(req)
+}
+
 // do returns a response with a 2xx status, or an *Error.
 func (o *origin) do(req *http.Request) (*http.Response, error) {
 	resp, err := o.client.Do(req)
@@ -181,10 +190,14 @@ var doorStatuses = []int{
 }
 
 func statusError(resp *http.Response) *Error {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody))
+	partial := err != nil || len(body) == maxErrorBody
 	body = frame.Trim(body)
 	status := resp.StatusCode
 	e := &Error{notRun: status/100 == 4 && status != http.StatusRequestTimeout && status < 460} // proxies use the rest for lost replies
+	if partial && !slices.Contains(doorStatuses, status) {
+		e.notRun = false // the rest might show it to be a handler's reply
+	}
 	if m, _ := protocol.ParseMessage(body); m.Error != nil {
 		turnedAway := e.notRun && (m.ID.IsZero() || slices.Contains(doorStatuses, status))
 		e = refusal(m.Error)
@@ -234,7 +247,6 @@ func readBody(resp *http.Response, limit int) ([]byte, error) {
 
 // discard reads a short body to its end, so that its connection can be used again.
 func discard(body io.ReadCloser) {
-	const linger = 25 * time.Millisecond // for a server that leaves a finished response open
 	if body != http.NoBody {
 		defer time.AfterFunc(linger, func() { body.Close() }).Stop()
 		_, _ = io.CopyN(io.Discard, body, maxErrorBody)

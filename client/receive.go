@@ -37,12 +37,14 @@ func (c *Client) receiveOne(s *session, owner *exchange, data []byte) error {
 	switch {
 	case failure != nil:
 		return junk(data, failure.Message)
+	case m.IsRequest() && !s.era.takesRequests():
+		c.skip(fmt.Errorf("the server sent the request %.40q, which %s does not allow", m.Method, s.Revision))
 	case m.IsRequest():
 		c.serve(s, m)
 	case m.Method != "":
 		c.hear(owner, m)
 	case !m.ID.IsZero():
-		c.exchanges.deliver(m)
+		c.exchanges.deliver(owner, m)
 	case m.Error != nil:
 		c.blame(owner, m.Error)
 	}
@@ -76,6 +78,8 @@ func (c *Client) spoil(start []byte, err error) {
 		c.logger.Warn("skipping a notification", "error", err)
 	case m.Method == "" && x != nil:
 		x.fail(err)
+	case m.Method == "" && !m.ID.IsZero(): // its caller has given up
+		c.skip(err)
 	default:
 		for _, x := range c.exchanges.calls() {
 			x.fail(err)

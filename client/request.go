@@ -43,9 +43,15 @@ type request struct {
 	listen    *listenAttempt // in a subscriptions/listen
 
 	token      protocol.ID // for progress, the same in every round
-	retry      *protocol.Retry
+	retry      *retry
 	questions  int
 	resultSize int
+}
+
+// A retry is a protocol.Retry with the state as the server wrote it, which may be an empty string.
+type retry struct {
+	Answers      map[string]json.RawMessage `json:"inputResponses,omitempty"`
+	RequestState json.RawMessage            `json:"-"`
 }
 
 // in ties a request to one session, which is not renewed for it.
@@ -128,7 +134,7 @@ func (c *Client) converse(ctx context.Context, r *request) error {
 		if err := rawjson.Unmarshal(result, &round); err != nil {
 			return malformed(err)
 		}
-		r.retry = &protocol.Retry{RequestState: round.RequestState}
+		r.retry = &retry{RequestState: rawjson.Lookup(result, "requestState")}
 		if r.retry.Answers, err = c.answerAll(ctx, r, round.Questions); err != nil {
 			return err
 		}
@@ -190,6 +196,9 @@ func (c *Client) roundTrip(ctx context.Context, s *session, r *request) (json.Ra
 		err = c.link.send(ctx, outgoing{s, r.method, line, x})
 	}
 	var reply *protocol.Message
+	if x.posting.Store(false); err != nil {
+		reply = c.exchanges.collect(x) // it may have come on another stream
+	}
 	for reply == nil && err == nil {
 		select {
 		case <-x.wake:

@@ -202,6 +202,19 @@ func TestBadReplies(t *testing.T) {
 	}
 }
 
+func TestABadReplyThatNobodyAwaitsSparesTheRest(t *testing.T) {
+	for _, result := range []string{`"` + strings.Repeat("x", 2000) + `"`, `{"cut`} {
+		synctest.Test(t, func(t *testing.T) {
+			wantDone(t, modern(t, func(s *stage) {
+				m := s.expect("tools/call")
+				s.send(message{ID: []byte("1")}.reply(result))
+				synctest.Wait()
+				s.send(m.reply(done))
+			}, client.WithMessageLimit(1000)))
+		})
+	}
+}
+
 func TestEndlessJunkEndsTheConnection(t *testing.T) {
 	c := modern(t, func(s *stage) {
 		s.expect("tools/call")

@@ -124,7 +124,9 @@ func (c *Client) resultFor(ctx context.Context, m *protocol.Message) (protocol.R
 		return nil, protocol.Errorf(protocol.CodeInvalidParams, "Invalid params: %.200v", err)
 	}
 	if question.Needs(protocol.LatestHandshake, c.declared) == nil { // an uninvited question buys no time
-		defer c.exchanges.hold()()
+		release := sync.OnceFunc(c.exchanges.hold())
+		defer release()
+		defer context.AfterFunc(ctx, release)() // nor does a withdrawn one, whatever its callback does
 	}
-	return c.callbacks.answer(ctx, question)
+	return c.answer(ctx, question)
 }

@@ -86,6 +86,20 @@ func TestForgottenSessions(t *testing.T) {
 			wantEvents(t, events, toolsChanged, shelfChanged)
 			equal(t, w.served.all()[2:], []string{"3 GET", "3 resources/subscribe"})
 		},
+		"a listener that comes after the loss notices": func(t *testing.T) {
+			w := newSessionWeb(t, map[string]func(post){"GET": func(p post) { p.events(); p.hang() }})
+			c := connect(t, w.HTTP)
+			w.forget()
+			events, _ := listen(t, c, protocol.Filter{Tools: true})
+			wantEvents(t, events, toolsChanged)
+			equal(t, w.served.all(), []string{"3 GET", "3 ping"})
+		},
+		"a session in the wrong revision is ended": func(t *testing.T) {
+			w := newSessionWeb(t, nil)
+			_, err := dial(t, w.HTTP, client.WithRevision(protocol.Revision20250618))
+			wantError(t, err, "the server speaks", client.ErrNotRun)
+			equal(t, w.served.all(), []string{"1 DELETE"})
+		},
 		"a request is tried in two sessions at most": func(t *testing.T) {
 			w := newSessionWeb(t, map[string]func(post){"tools/call": func(p post) { p.json(http.StatusNotFound, "") }})
 			wantError(t, work(t, connect(t, w.HTTP)), "no longer knows the session", client.ErrNotRun)
@@ -95,7 +109,7 @@ func TestForgottenSessions(t *testing.T) {
 			w := newSessionWeb(t, map[string]func(post){"GET": func(p post) { p.json(http.StatusNotFound, "") }})
 			events, _ := listen(t, connect(t, w.HTTP), protocol.Filter{Tools: true})
 			wantEvents(t, events)
-			equal(t, w.served.all(), []string{"1 GET"})
+			equal(t, w.served.all(), []string{"1 GET", "1 ping"})
 		},
 	})
 }
@@ -196,6 +210,51 @@ func sseWeb(t *testing.T, reply func(post) string) client.HTTP {
 			events <- reply(p)
 		}
 	}))
+}
+
+func TestAReplyThatOvertakesItsPost(t *testing.T) {
+	promptly := func(t *testing.T, c *client.Client) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		got, err := client.Call[string](ctx, c, "work", nil)
+		equal(t, []any{got, err, ctx.Err()}, []any{"done", nil, nil})
+	}
+	streaming := func(first string, replies chan string) func(post) {
+		return func(p post) {
+			for p.events(first); ; {
+				select {
+				case reply := <-replies:
+					p.events("data: " + reply)
+				case <-p.r.Context().Done():
+					return
+				}
+			}
+		}
+	}
+	bubbles(t, map[string]func(*testing.T){
+		"on the session's stream": func(t *testing.T) {
+			replies := make(chan string)
+			c := connect(t, newSessionWeb(t, map[string]func(post){
+				"GET":        streaming(":", replies),
+				"tools/call": func(p post) { p.events(); replies <- p.reply(done); p.hang() },
+			}).HTTP, eliciting(accept))
+			promptly(t, c)
+		},
+		"over HTTP+SSE": func(t *testing.T) {
+			replies := make(chan string)
+			promptly(t, connect(t, client.SSE(web(t, posts(func(p post) {
+				switch p.Method {
+				case http.MethodGet:
+					streaming("event: endpoint\ndata: messages", replies)(p)
+				case "initialize":
+					replies <- p.reply(initialized)
+				case "tools/call":
+					replies <- p.reply(done)
+					p.hang()
+				}
+			})))))
+		},
+	})
 }
 
 func TestSSE(t *testing.T) {

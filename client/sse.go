@@ -92,7 +92,7 @@ func (l *sseLink) start() {
 }
 
 func (l *sseLink) send(ctx context.Context, m outgoing) error {
-	resp, err := l.do(l.newRequest(ctx, http.MethodPost, l.endpoint, m.line))
+	resp, err := l.post(l.newRequest(ctx, http.MethodPost, l.endpoint, m.line), m)
 	if err == nil {
 		discard(resp.Body)
 		return nil

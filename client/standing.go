@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
@@ -21,6 +22,8 @@ type standing struct {
 	end   context.CancelFunc
 	once  sync.Once
 	tried chan struct{} // closed once the first GET has been answered
+
+	notFound atomic.Bool // that answer was a 404
 }
 
 func newStanding(life context.Context) *standing {
@@ -51,6 +54,7 @@ func (h *streamable) stand(s *session) {
 	for first, offered := true, false; first || pace.wait(ctx, events.Retry) == nil; first = false {
 		body, err := h.reopen(ctx, s, events)
 		if first {
+			s.stream.notFound.Store(errors.Is(err, errForgotten))
 			close(s.stream.tried)
 		}
 		switch {

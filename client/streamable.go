@@ -55,7 +55,7 @@ func inSession(s *session, err error) error {
 func (h *streamable) send(ctx context.Context, m outgoing) error {
 	req := h.sessionRequest(ctx, http.MethodPost, m.session, m.line)
 	m.session.era.label(req.Header, h.client, m)
-	resp, err := h.do(req)
+	resp, err := h.post(req, m)
 	if err != nil {
 		return inSession(m.session, err)
 	}
@@ -166,12 +166,17 @@ func (h *streamable) reopen(ctx context.Context, s *session, events *frame.Event
 	return body, nil
 }
 
-func (h *streamable) close(ctx context.Context, s *session) error {
+// leave ends a session at the server, which may refuse.
+func (h *streamable) leave(ctx context.Context, s *session) {
 	if s.id != "" {
-		if resp, err := h.do(h.sessionRequest(ctx, http.MethodDelete, s, nil)); err == nil { // a server may refuse
+		if resp, err := h.do(h.sessionRequest(ctx, http.MethodDelete, s, nil)); err == nil {
 			discard(resp.Body)
 		}
 	}
+}
+
+func (h *streamable) close(ctx context.Context, s *session) error {
+	h.leave(ctx, s)
 	h.origin.close()
 	return nil
 }
