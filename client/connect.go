@@ -139,6 +139,9 @@ func (c *Client) initialize(ctx context.Context) (_ *session, err error) {
 	}
 	info := ServerInfo{agreed.ServerInfo, r, agreed.Capabilities, agreed.Instructions}
 	s := &session{ServerInfo: info, era: handshake{}, id: opening.id, stream: newStanding(c.life)}
+	if c.session.Load().stream == nil { // the server may ask at once, and is answered in this revision
+		c.session.Store(&session{ServerInfo: info, era: s.era})
+	}
 	if err := c.notify(ctx, s, protocol.NotificationInitialized, nil); err != nil {
 		if ctx.Err() != nil || c.life.Err() != nil {
 			s.stream.end()

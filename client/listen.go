@@ -71,14 +71,16 @@ func (l *listener) forward(ctx context.Context, events chan<- subscriptions.Even
 	}
 }
 
+// offer queues an event, and one for each URI of the filter that it is beneath.
 func (l *listener) offer(event subscriptions.Event) {
 	l.queue.Offer(event)
-	if _, exact := slices.BinarySearch(l.filter.URIs, event.Key); exact || event.Key == "" {
-		return
-	}
-	for _, uri := range l.filter.URIs {
-		if rest, ok := strings.CutPrefix(event.Key, uri); ok && (strings.HasSuffix(uri, "/") || strings.ContainsAny(rest[:1], "/?#")) {
-			l.queue.Offer(subscriptions.Event{Kind: event.Kind, Key: uri})
+	key := event.Key
+	for end := 1; end < len(key); end++ {
+		if key[end-1] != '/' && strings.IndexByte("/?#", key[end]) < 0 {
+			continue
+		}
+		if i, ok := slices.BinarySearch(l.filter.URIs, key[:end]); ok {
+			l.queue.Offer(subscriptions.Event{Kind: event.Kind, Key: l.filter.URIs[i]})
 		}
 	}
 }

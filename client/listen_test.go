@@ -164,3 +164,18 @@ func TestHandshakeListen(t *testing.T) {
 		},
 	})
 }
+
+func TestAChangeReachesEveryURIAboveIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := legacy(t, func(s *stage) {
+			for range 4 {
+				s.answer("resources/subscribe", "{}")
+			}
+			s.send(note("notifications/resources/updated", `{"uri":"shelf://a/bc"}`))
+			s.drain()
+		})
+		events, _ := listen(t, c, protocol.Filter{URIs: []string{"shelf://a", "shelf://a/", "shelf://a/b", "shelf://a/bc"}})
+		changed := func(uri string) subscriptions.Event { return subscriptions.Event{Kind: shelfChanged.Kind, Key: uri} }
+		wantEvents(t, events, changed("shelf://a"), changed("shelf://a/"), changed("shelf://a/bc"))
+	})
+}

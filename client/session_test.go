@@ -257,6 +257,37 @@ func TestAReplyThatOvertakesItsPost(t *testing.T) {
 	})
 }
 
+func TestAQuestionBeforeConnectReturns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		events, answers := make(chan string, 1), make(chan message, 1)
+		connect(t, client.SSE(web(t, posts(func(p post) {
+			switch p.Method {
+			case http.MethodGet:
+				for p.events("event: endpoint\ndata: messages"); ; {
+					select {
+					case event := <-events:
+						p.events("data: " + event)
+					case <-p.r.Context().Done():
+						return
+					}
+				}
+			case "initialize":
+				events <- p.reply(initialized)
+			case "notifications/initialized":
+				events <- question(1, "sampling/createMessage", `{"maxTokens":9,"messages":[]}`)
+				time.Sleep(time.Second)
+			default:
+				answers <- p.message
+			}
+		}))), client.WithCallbacks(client.Callbacks{Sample: func(context.Context, *protocol.CreateMessageParams) (*protocol.CreateMessageResult, error) {
+			return &protocol.CreateMessageResult{Model: "m", Content: protocol.Blocks{protocol.AudioContent{Data: []byte{1}, MIMEType: "audio/wav"}}}, nil
+		}}))
+		if got := <-answers; !strings.Contains(string(got.Result), `"type":"audio"`) {
+			t.Errorf("got %s%s, want the audio that the agreed revision has", got.Result, got.Error)
+		}
+	})
+}
+
 func TestSSE(t *testing.T) {
 	fails := func(reply func(post) string, cause string, matches ...error) func(*testing.T) {
 		return func(t *testing.T) {
