@@ -97,7 +97,9 @@ func (c ToolResult) writeBlock(s *shaper) {
 
 func (s *shaper) media(kind string, c ImageContent) {
 	if c.MIMEType == "" {
-		c.MIMEType = http.DetectContentType(c.Data)
+		if c.MIMEType = http.DetectContentType(c.Data); !strings.HasPrefix(c.MIMEType, kind+"/") {
+			s.Fail(fmt.Errorf("the data of an %s block looks like %s; set its MIMEType", kind, c.MIMEType))
+		}
 	}
 	s.String("type", kind)
 	s.Base64("data", c.Data)

@@ -40,7 +40,34 @@ type snapshot struct {
 // routes finds resources by URI.
 type routes struct {
 	uritemplate.Set[*entry]
-	restricted atomic.Bool // a resource has had a rule or a guard
+	restricted atomic.Bool       // a resource has had a rule or a guard
+	shapes     map[string]*entry // of those that hide any other of their shape; the server's lock guards it
+}
+
+// put refuses a resource that could never be read, or that would hide another for good.
+func (r *routes) put(e *entry) error {
+	shape := e.template.Shape()
+	if twin := r.shapes[shape]; twin != nil && twin.key != e.key {
+		return e.blame(fmt.Errorf("%s matches the same URIs as %s; remove one, or change its text", e.key, twin.key))
+	}
+	if delete(r.shapes, shape); len(e.rules) == 0 || len(e.template.Vars()) == 0 {
+		if r.shapes == nil {
+			r.shapes = map[string]*entry{}
+		}
+		r.shapes[shape] = e
+	}
+	if e.restricted() {
+		r.restricted.Store(true)
+	}
+	r.Put(e.template, e)
+	return nil
+}
+
+func (r *routes) remove(e *entry) {
+	if shape := e.template.Shape(); r.shapes[shape] == e {
+		delete(r.shapes, shape)
+	}
+	r.Delete(e.key)
 }
 
 func (c *catalog) get(key string) *entry {
@@ -118,10 +145,9 @@ func (s *Server) add(c *catalog, e *entry, replace bool) error {
 		s.listsRunCode.Store(true)
 	}
 	if e.kind == kindResource {
-		if e.restricted() {
-			s.routes.restricted.Store(true)
+		if err := s.routes.put(e); err != nil {
+			return err
 		}
-		s.routes.Put(e.template, e)
 	}
 	c.entries.Store(e.key, e)
 	s.changed(c, e)
@@ -139,7 +165,7 @@ func (s *Server) remove(c *catalog, key string) bool {
 		return false
 	}
 	if e.kind == kindResource {
-		s.routes.Delete(key)
+		s.routes.remove(e)
 	}
 	c.entries.Delete(key)
 	s.changed(c, e)

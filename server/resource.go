@@ -98,6 +98,9 @@ func (s *Server) matchResource(ctx *Context, c *call.Call) *entry {
 func (e *entry) bindVariables(c *call.Call) (reflect.Value, error) {
 	texts := make(map[string][]string, len(c.Variables))
 	for _, value := range c.Variables {
+		if value.Items != nil && isList(e.fields[value.Name].Type) && !strings.HasPrefix(value.Text, "[") {
+			value.List, value.IsList = value.Items, true
+		}
 		if err := value.Unsafe(); err != nil && !e.allowUnsafe {
 			return reflect.Value{}, call.Publicf("Invalid URI: %w", err)
 		}
@@ -109,6 +112,11 @@ func (e *entry) bindVariables(c *call.Call) (reflect.Value, error) {
 	}
 	arguments, err := e.input.DecodeText(texts)
 	return arguments, badArguments(err)
+}
+
+func isList(t reflect.Type) bool {
+	t = indirect(t)
+	return t.Kind() == reflect.Slice && !isBytes(t) && !encodesItself(t)
 }
 
 func (e *entry) compileContents() error {

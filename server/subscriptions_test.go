@@ -182,3 +182,15 @@ func TestShutdownDrainsCallsAndThenEndsListens(t *testing.T) {
 		equal(t, fmt.Sprint(<-stopped), "context deadline exceeded")
 	})
 }
+
+func TestAChangeArrivesAsItsSubscriberSpeltIt(t *testing.T) {
+	inEachEra(t, func(t *testing.T, revision protocol.Revision) {
+		s := newServer(t)
+		s.Tool(func(ctx *server.Context) { ctx.Session().SendResourceUpdated("a://caf%C3%A9") }, server.Name("tell"))
+		w := open(t, s, revision)
+		w.watch("a://caf%c3%a9")
+		s.NotifyResourceUpdated("a://café")
+		mentions(t, w.next(), `"a://caf%c3%a9"`)
+		mentions(t, w.call(1, "tell")+w.next(), `"a://caf%c3%a9"`)
+	})
+}

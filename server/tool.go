@@ -87,6 +87,11 @@ func blocksOf(v reflect.Value) (protocol.Blocks, error) {
 }
 
 func (e *entry) structuredResult(_ *call.Call, v reflect.Value) (protocol.Result, error) {
+	if v.Kind() == reflect.Interface {
+		if held := v.Elem(); held.IsValid() && (isWhole[protocol.CallToolResult](held.Type()) || holds[protocol.Content](held.Type())) {
+			return nil, fmt.Errorf("the tool returned a %v as an %v, which its schema calls data; declare the result as that type", held.Type(), v.Type())
+		}
+	}
 	text, err := encodeWith(e.output.Append, v)
 	if err != nil {
 		return nil, err

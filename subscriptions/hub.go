@@ -3,12 +3,28 @@ package subscriptions
 import (
 	"slices"
 	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 )
 
 // A Hub fans events out to the subscribers in one process. The zero Hub is ready to use.
 type Hub struct {
 	mu     sync.RWMutex
-	wanted map[Event]map[*Subscriber]struct{}
+	wanted map[Event]map[subscription]struct{} // by the normal form of the event
+}
+
+// A subscription has the event's key as its subscriber spelt it.
+type subscription struct {
+	*Subscriber
+	key string
+}
+
+// normal makes events equal whose URIs differ only in their escapes.
+func (e Event) normal() Event {
+	if e.Kind == ResourceUpdated {
+		e.Key = uritemplate.Normal(e.Key)
+	}
+	return e
 }
 
 // Publish offers an event to those who asked for it. It waits for none of them.
@@ -16,7 +32,7 @@ func (h *Hub) Publish(event Event) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	if event.Kind != Missed {
-		h.fanOut(event)
+		h.fanOut(event.normal())
 		return
 	}
 	for event := range h.wanted {
@@ -25,8 +41,8 @@ func (h *Hub) Publish(event Event) {
 }
 
 func (h *Hub) fanOut(event Event) {
-	for subscriber := range h.wanted[event] {
-		subscriber.Offer(event)
+	for s := range h.wanted[event] {
+		s.offer(Event{event.Kind, s.key})
 	}
 }
 
@@ -65,10 +81,25 @@ func (s *Subscriber) Take(dst []Event) []Event {
 
 // Offer gives an event to this subscriber alone, if it asked for it.
 func (s *Subscriber) Offer(event Event) {
+	if s.offer(event) {
+		return
+	}
+	event = event.normal()
+	s.hub.mu.RLock()
+	defer s.hub.mu.RUnlock()
+	for other := range s.hub.wanted[event] {
+		if other.Subscriber == s {
+			s.offer(Event{event.Kind, other.key})
+		}
+	}
+}
+
+// offer reports whether the subscriber asked for the event, spelt so.
+func (s *Subscriber) offer(event Event) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if queued, asked := s.queued[event]; !asked || queued {
-		return
+		return asked
 	}
 	s.queued[event] = true
 	s.queue = append(s.queue, event)
@@ -76,23 +107,25 @@ func (s *Subscriber) Offer(event Event) {
 	case s.ready <- struct{}{}:
 	default:
 	}
+	return true
 }
 
 // Add asks for more events.
 func (s *Subscriber) Add(events ...Event) {
 	defer s.lock()()
 	if s.hub.wanted == nil {
-		s.hub.wanted = map[Event]map[*Subscriber]struct{}{}
+		s.hub.wanted = map[Event]map[subscription]struct{}{}
 	}
 	for _, event := range events {
 		if _, asked := s.queued[event]; asked || s.queued == nil {
 			continue
 		}
 		s.queued[event] = false
-		if s.hub.wanted[event] == nil {
-			s.hub.wanted[event] = map[*Subscriber]struct{}{}
+		normal := event.normal()
+		if s.hub.wanted[normal] == nil {
+			s.hub.wanted[normal] = map[subscription]struct{}{}
 		}
-		s.hub.wanted[event][s] = struct{}{}
+		s.hub.wanted[normal][subscription{s, event.Key}] = struct{}{}
 	}
 }
 
@@ -116,9 +149,10 @@ func (s *Subscriber) Close() {
 
 func (s *Subscriber) forget(event Event) {
 	delete(s.queued, event)
-	delete(s.hub.wanted[event], s)
-	if len(s.hub.wanted[event]) == 0 {
-		delete(s.hub.wanted, event)
+	normal := event.normal()
+	delete(s.hub.wanted[normal], subscription{s, event.Key})
+	if len(s.hub.wanted[normal]) == 0 {
+		delete(s.hub.wanted, normal)
 	}
 }
 

@@ -56,7 +56,11 @@ func (c *Call) Check(q protocol.Question) error {
 	}
 	round := c.Peer.Round()
 	if needs := q.Needs(round.Revision, round.Capabilities()); needs != nil {
-		return &UnsupportedError{Needs: *needs}
+		unsupported := &UnsupportedError{Needs: *needs}
+		if q.Needs(protocol.Latest, round.Capabilities()) == nil {
+			unsupported.TooOld = round.Revision
+		}
+		return unsupported
 	}
 	_, err := round.Revision.Encoder().AppendRequest(nil, protocol.ID{}, q.Method(), q)
 	return err

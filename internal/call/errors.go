@@ -47,7 +47,10 @@ func NoResource(uri string) error {
 var ErrUnsupported = errors.New("the client does not support this")
 
 // An UnsupportedError says what a client would need to be served.
-type UnsupportedError struct{ Needs protocol.ClientCapabilities }
+type UnsupportedError struct {
+	Needs  protocol.ClientCapabilities
+	TooOld protocol.Revision // the client's, if only that stands in the way
+}
 
 func (e *UnsupportedError) Error() string { return e.Protocol().Message }
 
@@ -58,6 +61,9 @@ func (e *UnsupportedError) Is(target error) bool { return target == ErrUnsupport
 func (e *UnsupportedError) Protocol() *protocol.Error {
 	needs, _ := rawjson.Marshal(e.Needs)
 	failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: %s", needs)
+	if e.TooOld != "" {
+		failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question.", e.TooOld)
+	}
 	failure.Data = fmt.Appendf(nil, `{"requiredCapabilities":%s}`, needs)
 	return failure
 }

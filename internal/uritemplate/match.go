@@ -15,7 +15,9 @@ import (
 // Values are percent-decoded once, after matching; "+" is a space only in the
 // query. Unknown query keys are ignored. A bad escape, a value that is not
 // UTF-8 and a query variable given twice do not match.
-func (t *Template) Match(uri string) ([]Value, bool) {
+func (t *Template) Match(uri string) ([]Value, bool) { return t.match(Normal(uri)) }
+
+func (t *Template) match(uri string) ([]Value, bool) {
 	if len(t.keys) == 0 {
 		return t.matchCaptures(uri)
 	}
@@ -78,7 +80,7 @@ func (t *Template) compile() *regexp.Regexp {
 func (c capture) value(raw string) (Value, bool) {
 	if !c.list {
 		text, ok := decode(raw, c.inQuery)
-		return Value{Name: c.name, Text: text}, ok
+		return Value{Name: c.name, Text: text, Items: itemsOf(raw, c.inQuery)}, ok
 	}
 	list := strings.Split(raw, "/")[1:]
 	for i, element := range list {
@@ -104,10 +106,22 @@ func (t *Template) appendQuery(values []Value, query string) ([]Value, bool) {
 			return nil, false
 		}
 		if i >= 0 {
-			found[i] = Value{Name: key, Text: text}
+			found[i] = Value{Name: key, Text: text, Items: itemsOf(rawText, true)}
 		}
 	}
 	return append(values, slices.DeleteFunc(found, func(v Value) bool { return v.Name == "" })...), true
+}
+
+// itemsOf splits a value that decodes at its bare commas, if it has any.
+func itemsOf(raw string, inQuery bool) []string {
+	if !strings.Contains(raw, ",") {
+		return nil
+	}
+	items := strings.Split(raw, ",")
+	for i := range items {
+		items[i], _ = decode(items[i], inQuery)
+	}
+	return items
 }
 
 func decode(raw string, inQuery bool) (string, bool) {

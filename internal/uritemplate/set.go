@@ -30,7 +30,7 @@ type entry[T any] struct {
 // Put adds t, replacing any template with the same text.
 func (s *Set[T]) Put(t *Template, v T) {
 	if t.isFixed() {
-		s.fixed.Store(t.text, entry[T]{t, v})
+		s.fixed.Store(t.suffix, entry[T]{t, v})
 		return
 	}
 	s.replace(t, entry[T]{t, v})
@@ -38,7 +38,7 @@ func (s *Set[T]) Put(t *Template, v T) {
 
 // Delete removes the template with the given text, if s has it.
 func (s *Set[T]) Delete(text string) {
-	s.fixed.Delete(text)
+	s.fixed.Delete(Normal(text))
 	if t, err := Parse(text); err == nil && !t.isFixed() {
 		s.replace(t)
 	}
@@ -71,6 +71,7 @@ func (s *Set[T]) replace(t *Template, with ...entry[T]) {
 // fixed URI first, then the templates with the most literal text. The order
 // does not depend on the order of Put.
 func (s *Set[T]) Matches(uri string) iter.Seq2[T, []Value] {
+	uri = Normal(uri)
 	return func(yield func(T, []Value) bool) {
 		if e, ok := s.fixed.Load(uri); ok && !yield(e.(entry[T]).value, nil) {
 			return
@@ -80,7 +81,7 @@ func (s *Set[T]) Matches(uri string) iter.Seq2[T, []Value] {
 		candidates = appendCandidates(candidates, &s.queried, path)
 		slices.SortFunc(candidates, func(a, b entry[T]) int { return bySpecificity(a.template, b.template) })
 		for _, e := range candidates {
-			if values, ok := e.template.Match(uri); ok && !yield(e.value, values) {
+			if values, ok := e.template.match(uri); ok && !yield(e.value, values) {
 				return
 			}
 		}

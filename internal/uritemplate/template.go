@@ -6,7 +6,7 @@
 //	{/x*}        any number of path segments
 //	{?a,b}{&c}   any subset of the query keys, in any order; ends the template
 //
-// Literal text must match byte for byte. Where a URI can be divided in several
+// Literal text matches in its [Normal] form. Where a URI can be divided in several
 // ways, earlier variables take as much as they can.
 package uritemplate
 
@@ -117,7 +117,7 @@ func (p *parser) addLiteral(text string) error {
 	case text != "" && len(p.keys) > 0:
 		return fmt.Errorf("%q follows the query expression, which must come last", text)
 	}
-	p.suffix += text
+	p.suffix += Normal(text)
 	p.inFragment = p.inFragment || strings.Contains(text, "#")
 	p.inQuery = !p.inFragment && (p.inQuery || strings.Contains(text, "?"))
 	return nil

@@ -11,6 +11,8 @@ type Value struct {
 	Name string
 	// Text is the value, unless IsList is set.
 	Text string
+	// Items is Text read as a list, which RFC 6570 joins with commas. It is nil if Text has no bare comma.
+	Items []string
 	// List holds the segments of {/x*}. It may be empty.
 	List []string
 	// IsList says which of Text and List holds the value.
