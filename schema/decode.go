@@ -199,10 +199,29 @@ func (d *decoder) fields(o *object, v reflect.Value) {
 		case given[i]:
 		case f.required:
 			d.Missing(f.name, f.node.expectation())
-		case f.preset.IsValid():
-			d.reach(f, v).Set(f.preset)
-		case f.fallback != nil:
-			d.read(f.node, f.fallback, d.reach(f, v))
+		default:
+			d.absent(f, v, true)
+		}
+	}
+}
+
+// absent gives a field of v its default or, if it is a struct, those of its own fields.
+// Only the outermost call looks behind embedded pointers, which may form a cycle.
+func (d *decoder) absent(f *field, v reflect.Value, outermost bool) {
+	n := f.node
+	for n.kind == kindRef || n.kind == kindCustom {
+		n = n.elem
+	}
+	switch {
+	case f.preset.IsValid():
+		d.reach(f, v).Set(f.preset)
+	case f.fallback != nil:
+		d.read(f.node, f.fallback, d.reach(f, v))
+	case n.kind == kindStruct && (outermost || !f.behindPointer):
+		if inner, err := v.FieldByIndexErr(f.index); err == nil {
+			for i := range n.object.fields {
+				d.absent(&n.object.fields[i], inner, false)
+			}
 		}
 	}
 }

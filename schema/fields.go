@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -27,6 +28,7 @@ type field struct {
 	description string // from a tag
 
 	omitEmpty, omitZero bool
+	behindPointer       bool // it is promoted through an embedded pointer
 
 	slot
 }
@@ -49,9 +51,12 @@ func (o *object) add(f field) {
 }
 
 func (p *planner) buildStruct(n *node) error {
-	if p.dir == reading {
-		if err := refuseDependency(n.typ); err != nil {
-			return err
+	if err := p.refuseSealed(n.typ); err != nil {
+		return err
+	}
+	for f := range n.typ.Fields() {
+		if err := checkSyntax(f.Tag); err != nil && embeddedStruct(f) != nil { // planField checks the rest
+			return inField(f.Name, err)
 		}
 	}
 	members := visibleMembers(n.typ)
@@ -79,6 +84,19 @@ func isSealed(t reflect.Type) bool {
 	})
 }
 
+// refuseSealed refuses a struct whose state JSON cannot reach.
+func (p *planner) refuseSealed(t reflect.Type) error {
+	switch {
+	case t.ConvertibleTo(reflect.TypeFor[time.Time]()):
+		return fmt.Errorf("%v has none of the methods of time.Time, so JSON cannot carry it; use time.Time, or declare it as struct{ time.Time }", t)
+	case p.dir == reading:
+		return refuseDependency(t)
+	case isSealed(t):
+		return fmt.Errorf(`%v has no exported fields, so it would be written as {}; export its fields, give it a MarshalText or MarshalJSON method, or tag the field json:"-"`, t)
+	}
+	return nil
+}
+
 // refuseDependency refuses a struct that is sealed, or that embeds a pointer to a sealed one.
 func refuseDependency(t reflect.Type) error {
 	if isSealed(t) {
@@ -103,7 +121,10 @@ func (p *planner) planField(m member) (f field, err error) {
 	case m.behindHiddenPointer && p.dir == reading:
 		return f, errors.New("it is promoted through a pointer to an unexported type, which cannot be set; embed the struct by value")
 	}
-	f = field{name: m.jsonName, goName: m.Name, index: m.Index}
+	if err := checkSyntax(m.Tag); err != nil {
+		return f, err
+	}
+	f = field{name: m.jsonName, goName: m.Name, index: m.Index, behindPointer: m.behindPointer}
 	if f.node, err = p.plan(m.Type); err != nil {
 		return f, err
 	}

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -140,7 +141,10 @@ func (p *planner) build(n *node, t reflect.Type) (err error) {
 		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
 	case kindAny:
 		if p.dir == reading && t.NumMethod() > 0 {
-			return fmt.Errorf("JSON cannot fill the interface %v; use a concrete type, or server.Dep[%[1]v] if it is a dependency", t)
+			return &interfaceError{typ: t, dependency: t}
+		}
+		if t.Implements(reflect.TypeFor[error]()) && !t.Implements(reflect.TypeFor[json.Marshaler]()) {
+			return fmt.Errorf("most values of %v would be written as {}; use a string that holds the message", t)
 		}
 	case kindStruct:
 		err = p.buildStruct(n)
@@ -182,6 +186,9 @@ func (p *planner) buildContainer(n *node) error {
 	}
 	elem, err := p.plan(n.typ.Elem())
 	if err != nil {
+		if inner, ok := errors.AsType[*interfaceError](err); ok && n.kind == kindPointer && n.typ.Elem().Name() != "" {
+			inner.dependency = n.typ
+		}
 		return err
 	}
 	if n.holding(elem).kind != kindMap {
@@ -237,6 +244,16 @@ func quoted(scalar *node) (*node, error) {
 	return n.holding(scalar), n.compile()
 }
 
+// An interfaceError refuses an interface as input.
+type interfaceError struct {
+	typ        reflect.Type
+	dependency reflect.Type // the outermost pointer to a named type that holds typ, or else typ
+}
+
+func (e *interfaceError) Error() string {
+	return fmt.Sprintf("JSON cannot fill the interface %v; use a concrete type or, if %v is a dependency, take a server.Dep[%[2]v]", e.typ, e.dependency)
+}
+
 // A fieldError is a registration error at a path of Go field names.
 type fieldError struct {
 	path []string
@@ -246,6 +263,8 @@ type fieldError struct {
 func (e *fieldError) Error() string {
 	return fmt.Sprintf("field %s: %v", strings.Join(e.path, "."), e.err)
 }
+
+func (e *fieldError) Unwrap() error { return e.err }
 
 // inField places err under the field called name.
 func inField(name string, err error) error {

@@ -46,10 +46,11 @@ func requireObject(d Document) error {
 }
 
 // IsObject reports whether t is a struct, or a pointer to one, that JSON
-// treats as an object: not time.Time, url.URL or a type that marshals itself.
+// reads field by field: not time.Time, url.URL or a type that unmarshals itself.
+// A type that only marshals itself is one if it has fields to fill.
 func IsObject(t reflect.Type) bool {
 	t = indirect(t)
-	return kindOf(t, reading) == kindStruct && kindOf(t, writing) == kindStruct
+	return kindOf(t, reading) == kindStruct && (kindOf(t, writing) == kindStruct || len(visibleMembers(t)) > 0)
 }
 
 // An Error says what is wrong with input, in words meant for whoever sent it.

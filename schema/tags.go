@@ -81,6 +81,36 @@ func tagKeyNamed(name string) *tagKey {
 	return nil
 }
 
+// checkSyntax refuses a struct tag in which reflection would miss one of our keys.
+func checkSyntax(tag reflect.StructTag) error {
+	for word := range strings.FieldsFuncSeq(malformedPart(string(tag)), func(r rune) bool { return strings.ContainsRune(" \t\n,;\"", r) }) {
+		switch key, _, _ := strings.Cut(word, ":"); key {
+		case "json", "jsonschema", "jsonschema_extras", "jsonschema_description", "doc", "header":
+			if _, ok := tag.Lookup(key); !ok {
+				return fmt.Errorf("its %s tag cannot be read from `%s`; "+
+					`write key:"value" pairs with only a space between them, and double each backslash, as in json:"id" jsonschema:"pattern=^\\d+$"`, key, tag)
+			}
+		}
+	}
+	return nil
+}
+
+// malformedPart returns what follows the well-formed pairs at the start of a struct tag.
+func malformedPart(tag string) string {
+	for tag != "" {
+		key, rest, _ := strings.Cut(strings.TrimLeft(tag, " "), ":")
+		if !strings.HasPrefix(rest, `"`) || strings.ContainsAny(key, " \t\n,;\"") {
+			break
+		}
+		value, err := strconv.QuotedPrefix(rest)
+		if err != nil {
+			break
+		}
+		tag = rest[len(value):]
+	}
+	return tag
+}
+
 // splitTag cuts a tag at the commas that have no backslash before them.
 func splitTag(tag string) (parts []string) {
 	for part := range strings.SplitSeq(tag, ",") {
