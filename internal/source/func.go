@@ -29,7 +29,7 @@ func (x *Index) Func(fn reflect.Value) (*Func, error) {
 			"embed the file from a parent directory, or import the package by that name in an embedded file",
 			sym, d.site, d.file.pkg.name)
 	}
-	return agree(sym, decls, func(d *funcDecl) *Func {
+	return agree(sym, decls, namesakeCure, func(d *funcDecl) *Func {
 		f := &Func{Text: d.text}
 		for i, param := range d.inputs(sym) {
 			f.Params = append(f.Params, Param{param.name, x.fieldDoc(d.file, param, t.In(i))})
@@ -48,9 +48,13 @@ func (x *Index) findFunc(sym symbol, t reflect.Type) ([]*funcDecl, verdict) {
 	base := path.Base(sym.file)
 	switch {
 	case sym.literal:
-		return best(filter(x.funcs[funcKey{base: base, line: sym.line}], fits), func(d *funcDecl) verdict {
+		decls, v := best(filter(x.funcs[funcKey{base: base, line: sym.line}], fits), func(d *funcDecl) verdict {
 			return x.placeLiteral(d, sym, t)
 		}, unproven)
+		if spelt := filter(decls, func(d *funcDecl) bool { return x.spellsSignature(d, t) }); len(spelt) > 0 {
+			decls = spelt
+		}
+		return decls, v
 	case sym.file != "":
 		return best(filter(x.funcs[funcKey{name: sym.name}], func(d *funcDecl) bool {
 			return d.base == base && d.line == sym.line && fits(d)
@@ -143,9 +147,25 @@ func (d *funcDecl) fits(sym symbol, t reflect.Type) bool {
 		slices.EqualFunc(d.results, slices.Collect(t.Outs()), fits)
 }
 
+// spellsSignature reports whether a literal that fits t also calls its imported types by their own names.
+func (x *Index) spellsSignature(d *funcDecl, t reflect.Type) bool {
+	spells := func(f field, t reflect.Type) bool { return x.spells(d.file, f.shape, t) }
+	return slices.EqualFunc(d.params, slices.Collect(t.Ins()), spells) && slices.EqualFunc(d.results, slices.Collect(t.Outs()), spells)
+}
+
+// spells reports whether each qualified name in s, which fits t, is the name of its type or a known alias.
+func (x *Index) spells(in *file, s *shape, t reflect.Type) bool {
+	if s.qualifier != "" {
+		return s.name == baseName(t) || slices.ContainsFunc(x.resolve(in, s), func(d *typeDecl) bool { return d.alias })
+	}
+	return (s.key == nil || x.spells(in, s.key, t.Key())) && (s.elem == nil || x.spells(in, s.elem, t.Elem()))
+}
+
+const namesakeCure = "rename one, give each a line of its own, or embed them from a common parent directory"
+
 // agree returns the documentation that all of decls yield, nil if there are
 // none, and an error that names them if they differ.
-func agree[D fmt.Stringer, R any](subject fmt.Stringer, decls []D, document func(D) *R) (*R, error) {
+func agree[D fmt.Stringer, R any](subject fmt.Stringer, decls []D, cure string, document func(D) *R) (*R, error) {
 	if len(decls) == 0 {
 		return nil, nil
 	}
@@ -157,6 +177,5 @@ func agree[D fmt.Stringer, R any](subject fmt.Stringer, decls []D, document func
 	for i, d := range decls {
 		sites[i] = d.String()
 	}
-	return nil, fmt.Errorf("cannot tell whether %s is declared at %s: rename one, give each a line of its own, "+
-		"or embed them from a common parent directory", subject, strings.Join(sites, " or at "))
+	return nil, fmt.Errorf("cannot tell whether %s is declared at %s: %s", subject, strings.Join(sites, " or at "), cure)
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -23,7 +24,11 @@ func (x *Index) Type(t reflect.Type) (*Doc, error) {
 		}
 		return x.place(d.file.pkg, originOf(t))
 	}, plausible)
-	return agree(t, decls, func(d *typeDecl) *Doc {
+	cure := namesakeCure
+	if slices.ContainsFunc(decls, func(d *typeDecl) bool { return d.local }) {
+		cure = "reflection does not say which func declares a type, so rename one of these types"
+	}
+	return agree(t, decls, cure, func(d *typeDecl) *Doc {
 		return &Doc{Text: d.text, Fields: x.structDocs(d.file, d.shape, t)}
 	})
 }
