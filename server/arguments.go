@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
@@ -12,6 +13,9 @@ import (
 
 // newInput compiles the decoder of the func's arguments.
 func (f *function) newInput(o *options) (*schema.Input, error) {
+	if f.doubt != nil && o.description == "" && o.kind&listed != 0 {
+		return nil, f.doubt
+	}
 	settings := schema.Options{Source: o.server.source, AllowUnknown: o.allowUnknown || o.kind == kindMethod, Document: o.inputSchema}
 	if f.whole = len(f.arguments) == 1 && o.params == nil && holdsAll(f.arguments[0].typ, o); f.whole {
 		settings.Doc = f.arguments[0].doc
@@ -34,7 +38,19 @@ func (f *function) newInput(o *options) (*schema.Input, error) {
 		last := &params[len(params)-1]
 		last.Type = reflect.PointerTo(last.Type)
 	}
-	return schema.NewParams(params, settings)
+	in, err := schema.NewParams(params, settings)
+	if err == nil && len(params) == 1 && o.params == nil && readsItself(params[0].Type) && slices.Contains(in.Unportable(), params[0].Name) {
+		return nil, fmt.Errorf("%v has an UnmarshalJSON method, so its fields do not say what it accepts; remove the method and use jsonschema tags for defaults and checks, "+
+			"give a server.InputSchema, or make it one argument with server.Params(%q)", params[0].Type, params[0].Name)
+	}
+	return in, err
+}
+
+// readsItself reports whether t looks like a struct of arguments, but has an UnmarshalJSON method.
+func readsItself(t reflect.Type) bool {
+	t = indirect(t)
+	return t.Kind() == reflect.Struct && reflect.PointerTo(t).Implements(reflect.TypeFor[json.Unmarshaler]()) &&
+		slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.IsExported() && !f.Anonymous })
 }
 
 func newWholeInput(t reflect.Type, settings schema.Options) (*schema.Input, error) {
@@ -84,7 +100,7 @@ func spelt(t reflect.Type) string {
 
 func holdsAll(t reflect.Type, o *options) bool {
 	untyped := t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
-	return schema.IsObject(t) || untyped && o.inputSchema != nil
+	return schema.IsObject(t) || o.inputSchema != nil && (untyped || readsItself(t))
 }
 
 // findInjected looks in an argument for a type that only the framework may fill.

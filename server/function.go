@@ -55,6 +55,7 @@ type function struct {
 	value            reflect.Value
 	snakeName, label string
 	doc              *source.Func // nil without the source
+	doubt            error        // why doc is nil, if the source is unclear; an error only where doc is needed
 	parameters       []parameter
 	arguments        []*parameter // those that the caller fills
 	whole            bool         // the only argument holds all the caller's
@@ -71,10 +72,7 @@ func newFunction(fn any, index *source.Index) (*function, error) {
 	var name string
 	name, f.label = source.Name(f.value)
 	f.snakeName = source.SnakeCase(name)
-	var err error
-	if f.doc, err = index.Func(f.value); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.label, err)
-	}
+	f.doc, f.doubt = index.Func(f.value)
 	t := f.value.Type()
 	f.parameters = make([]parameter, t.NumIn())
 	for i := range f.parameters {
@@ -137,6 +135,9 @@ func (f *function) readResults(provides bool) error {
 
 // nameArguments takes the names from server.Params, or else from the source. It leaves empty those that neither has.
 func (f *function) nameArguments(given []string) error {
+	if given == nil && len(f.arguments) > 0 && f.doubt != nil {
+		return f.doubt
+	}
 	if given != nil && len(given) != len(f.arguments) {
 		return fmt.Errorf("server.Params gives %d names, but it has %d arguments; name each in order, and leave out the Context and Deps", len(given), len(f.arguments))
 	}
