@@ -62,7 +62,7 @@ func (e *UnsupportedError) Protocol() *protocol.Error {
 	needs, _ := rawjson.Marshal(e.Needs)
 	failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: %s", needs)
 	if e.TooOld != "" {
-		failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question.", e.TooOld)
+		failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question: it needs a later one with %s", e.TooOld, needs)
 	}
 	failure.Data = fmt.Appendf(nil, `{"requiredCapabilities":%s}`, needs)
 	return failure
