@@ -22,7 +22,7 @@ const childRole = "MCPFUNC_TEST_CHILD"
 
 func child(role string) client.Stdio {
 	self, _ := os.Executable()
-	return client.Stdio{Command: self, Env: []string{childRole + "=" + role, "GORACE=atexit_sleep_ms=0"}, Stderr: io.Discard}
+	return client.Stdio{Command: self, Env: []string{childRole + "=" + role, "GORACE=atexit_sleep_ms=0", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}, Stderr: io.Discard}
 }
 
 func runChild(role string) {

@@ -48,6 +48,9 @@ func overPipe(t testing.TB, line string) func() []byte {
 
 // A rise in these counts is a regression. Lower them when they fall.
 func TestAllocationsOverAPipe(t *testing.T) {
+	if testing.CoverMode() != "" {
+		t.Skip("counting coverage adds allocations")
+	}
 	for name, path := range map[string]struct {
 		request string
 		most    float64

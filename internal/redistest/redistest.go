@@ -11,10 +11,11 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/webtest"
 )
 
 // A Server is a redis-server on loopback.
@@ -36,13 +37,8 @@ func Start(t testing.TB, flags ...string) *Server {
 		}
 		t.Skip("redis-server is not installed")
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	free.Close()
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
-	s := &Server{Addr: free.Addr().String(), t: t, args: append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir()}, flags...)}
+	port := webtest.FreePort(t)
+	s := &Server{Addr: "127.0.0.1:" + port, t: t, args: append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir()}, flags...)}
 	t.Cleanup(s.Kill)
 	s.Revive()
 	return s

@@ -76,6 +76,10 @@ func (l *Layer) serveOrder(_ context.Context, request []byte, reply func([]byte)
 		s.overhear(&protocol.Message{ID: m.ID, Method: m.Method, Params: m.Params, Result: m.Result, Error: m.Error})
 		return nil
 	}
+	if string(op) != opRelease { // the record names this copy before it has finished taking over
+		s.shared.holding.Lock()
+		defer s.shared.holding.Unlock()
+	}
 	if !s.feed.isCollecting() {
 		return errNotHolder
 	}

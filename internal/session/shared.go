@@ -203,9 +203,15 @@ func (s *shared) unsubscribe(ctx context.Context, uri string) error {
 
 // atHolder has the holder carry out an order, and takes over from one that cannot.
 func (s *shared) atHolder(ctx context.Context, op string, argument []byte) error {
-	if record, err := s.node.Store.Get(ctx, s.key, fieldHolder); err == nil && record[fieldHolder] != s.node.ID && len(record) > 0 {
+	for tried := ""; ; { // the role may move on while the order is on its way
+		record, _ := s.node.Store.Get(ctx, s.key, fieldHolder)
+		holder := record[fieldHolder]
+		if holder == "" || holder == s.node.ID || holder == tried {
+			break
+		}
+		tried = holder
 		var failure *protocol.Error
-		err := s.node.Call(ctx, record[fieldHolder], topicSession, s.order(op, argument), func(reply []byte) error { return rawjson.Unmarshal(reply, &failure) })
+		err := s.node.Call(ctx, holder, topicSession, s.order(op, argument), func(reply []byte) error { return rawjson.Unmarshal(reply, &failure) })
 		if failure != nil {
 			return failure
 		}

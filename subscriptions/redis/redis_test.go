@@ -242,3 +242,17 @@ func TestCredentialsAreRelayedOnlyUnderAKeyThatRedisLacks(t *testing.T) {
 		})
 	}
 }
+
+func TestSubscribingDuringAHandoverKeepsTheStream(t *testing.T) {
+	f := newFleet(t)
+	for i := range 60 {
+		session := caller{fleet: f}.join(0)
+		session.ping(1)
+		session.ping(2)
+		stream, uri := session.do(1, http.MethodGet, ""), fmt.Sprint("a://", i)
+		mentions(t, session.send(2, "resources/subscribe", "", `"uri":"`+uri+`"`), `"result":{}`)
+		f.replicas[0].NotifyResourceUpdated(uri)
+		mentions(t, stream.next(), uri)
+		stream.Body.Close()
+	}
+}

@@ -5,9 +5,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"strconv"
 	"testing"
 	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/webtest"
 )
 
 const (
@@ -16,15 +17,7 @@ const (
 )
 
 // FreePort returns a loopback port that nothing listens on.
-func FreePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
+func FreePort(t testing.TB) string { return webtest.FreePort(t) }
 
 // Serve starts a [Command] and returns once it listens on a loopback port. When
 // the test ends it is interrupted and waited for, and its output is logged if the test failed.
