@@ -23,6 +23,9 @@ func (c *Client) encode(x *exchange) ([]byte, error) {
 	w.String("method", r.method)
 	w.Open("params", '{')
 	w.Members(r.params)
+	if r.cursor != nil {
+		w.String("cursor", *r.cursor)
+	}
 	if r.arguments != nil {
 		w.Open("arguments", '{')
 		w.Members(r.arguments)
@@ -90,6 +93,7 @@ func (r *request) setParams(params any) error {
 			Meta(fromOptions)(r)
 		case string(key) == "arguments" && r.method == protocol.MethodCallTool && rawjson.IsObject(value):
 			r.arguments = value
+		case string(key) == "cursor" && r.cursor != nil:
 		default:
 			if len(key) > 0 && string(key) == nameMembers[r.method] {
 				r.name, _ = rawjson.Text(value)

@@ -1,11 +1,13 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"iter"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -38,6 +40,22 @@ func (c *Client) ResourceTemplates(ctx context.Context, opts ...CallOption) iter
 	return list(ctx, c, protocol.MethodListResourceTemplates, opts, func(p *page) []protocol.ResourceTemplate { return p.Templates })
 }
 
+// List yields the entries of any paged method, such as an extension's, as
+// [Client.Tools] does its tools. member names the array in each result. params
+// is nil or encodes as a JSON object, to which List adds the cursor.
+func List[T any](ctx context.Context, c *Client, method, member string, params any, opts ...CallOption) iter.Seq2[T, error] {
+	return flatten(c, method, pages[foreignPage](ctx, c, method, params, opts), func(p *foreignPage) (entries []T, err error) {
+		found := rawjson.Lookup(p.whole, member)
+		if found == nil {
+			return nil, malformed(fmt.Errorf("it has no %q", member))
+		}
+		if err := rawjson.Unmarshal(found, &entries); err != nil {
+			return nil, malformed(fmt.Errorf("%q: %w", member, err))
+		}
+		return entries, nil
+	})
+}
+
 // Collect gathers a whole list, such as [Client.Tools], or returns its error.
 func Collect[T any](entries iter.Seq2[T, error]) ([]T, error) {
 	var all []T
@@ -50,23 +68,49 @@ func Collect[T any](entries iter.Seq2[T, error]) ([]T, error) {
 	return all, nil
 }
 
-// A page is a page of any list. Unlike protocol's own, it tells an empty cursor from none.
+// A sequel ends a page. Unlike protocol's own, it tells an empty cursor from none.
+type sequel struct {
+	Next *string `json:"nextCursor"`
+}
+
+func (s sequel) cursor() *string { return s.Next }
+
+// A page is a page of any of the protocol's own lists.
 type page struct {
+	sequel
 	Tools     []protocol.Tool             `json:"tools"`
 	Prompts   []protocol.Prompt           `json:"prompts"`
 	Resources []protocol.Resource         `json:"resources"`
 	Templates []protocol.ResourceTemplate `json:"resourceTemplates"`
-	Next      *string                     `json:"nextCursor"`
+}
+
+// A foreignPage is a page of any other list.
+type foreignPage struct {
+	sequel
+	whole []byte
+}
+
+func (p *foreignPage) UnmarshalJSON(data []byte) error {
+	p.whole = bytes.Clone(data)
+	return rawjson.Unmarshal(data, &p.sequel)
 }
 
 func list[T any](ctx context.Context, c *Client, method string, opts []CallOption, entries func(*page) []T) iter.Seq2[T, error] {
+	return flatten(c, method, pages[page](ctx, c, method, nil, opts), func(p *page) ([]T, error) { return entries(p), nil })
+}
+
+func flatten[P, T any](c *Client, method string, pages iter.Seq2[*P, error], entriesOf func(*P) ([]T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		for p, err := range c.pages(ctx, method, opts) {
+		for p, err := range pages {
+			var entries []T
+			if err == nil {
+				entries, err = entriesOf(p)
+			}
 			if err != nil {
 				yield(*new(T), c.fail(method, "", err))
 				return
 			}
-			for _, entry := range entries(p) {
+			for _, entry := range entries {
 				if !yield(entry, nil) {
 					return
 				}
@@ -75,25 +119,24 @@ func list[T any](ctx context.Context, c *Client, method string, opts []CallOptio
 	}
 }
 
-func (c *Client) pages(ctx context.Context, method string, opts []CallOption) iter.Seq2[*page, error] {
-	return func(yield func(*page, error) bool) {
-		var params struct {
-			Cursor *string `json:"cursor,omitzero"`
-		}
+func pages[P interface{ cursor() *string }](ctx context.Context, c *Client, method string, params any, opts []CallOption) iter.Seq2[*P, error] {
+	return func(yield func(*P, error) bool) {
+		var cursor *string
 		seen := map[[sha256.Size]byte]bool{}
 		for budget := maxListFactor * int64(c.limit); ; {
-			p := new(page)
+			p := new(P)
 			r := c.newRequest(method, "", p, opts)
-			err := r.setParams(&params)
+			r.cursor = cursor
+			err := r.setParams(params)
 			if err == nil {
 				err = c.do(ctx, r)
 			}
-			if !yield(p, err) || err != nil || !c.session.Load().era.isCursor(p.Next) {
+			if cursor = (*p).cursor(); !yield(p, err) || err != nil || !c.session.Load().era.isCursor(cursor) {
 				return
 			}
-			cursor := sha256.Sum256([]byte(*p.Next))
-			if budget -= int64(r.resultSize); seen[cursor] {
-				err = fmt.Errorf("the server repeated the cursor %.80q", *p.Next)
+			digest := sha256.Sum256([]byte(*cursor))
+			if budget -= int64(r.resultSize); seen[digest] {
+				err = fmt.Errorf("the server repeated the cursor %.80q", *cursor)
 			} else if budget < 0 || len(seen)+1 >= maxPages {
 				err = fmt.Errorf("the list is over the limit of %d pages or %d bytes", maxPages, maxListFactor*int64(c.limit))
 			}
@@ -101,7 +144,7 @@ func (c *Client) pages(ctx context.Context, method string, opts []CallOption) it
 				yield(nil, err)
 				return
 			}
-			seen[cursor], params.Cursor = true, p.Next
+			seen[digest] = true
 		}
 	}
 }

@@ -33,9 +33,10 @@ var nameMembers = map[string]string{
 type request struct {
 	method    string
 	name      string
-	params    []byte // a compact object without _meta, or nil
-	arguments []byte // a tool's, written after params
-	result    any    // a pointer to decode into, or nil
+	params    []byte  // a compact object without _meta, or nil
+	arguments []byte  // a tool's, written after params
+	cursor    *string // replaces any in params
+	result    any     // a pointer to decode into, or nil
 	meta      protocol.Meta
 	timeout   time.Duration
 	progress  func(protocol.ProgressParams)

@@ -149,6 +149,23 @@ func TestLists(t *testing.T) {
 	}
 }
 
+func TestListOfAnyMethod(t *testing.T) {
+	c := modern(t, func(s *stage) {
+		equal(t, s.answer("shelves/list", `{"tools":[1,2],"nextCursor":"b"}`).param("cursor"), `"a"`)
+		m := s.answer("shelves/list", `{"tools":[3]}`)
+		equal(t, m.param("room")+m.param("cursor"), `7"b"`)
+		s.answer("shelves/list", `{"others":[]}`)
+		s.answer("shelves/list", `{"tools":["x"]}`)
+	})
+	shelves := client.List[int](t.Context(), c, "shelves/list", "tools", map[string]any{"room": 7, "cursor": "a"})
+	all, err := client.Collect(shelves)
+	equal(t, []any{all, err}, []any{[]int{1, 2, 3}, nil})
+	for _, want := range []string{`shelves/list: the result is malformed: it has no "tools"`, `malformed: "tools"`} {
+		_, err = client.Collect(shelves)
+		wantError(t, err, want)
+	}
+}
+
 func TestEndlessLists(t *testing.T) {
 	for want, padding := range map[int]int{10_000: 0, 16: 99_900} {
 		served := make(chan int, 1)

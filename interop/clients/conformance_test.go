@@ -8,8 +8,8 @@ import (
 	"github.com/mcpfunc/mcpfunc/interop/internal/rig"
 )
 
-// listed matches a scenario and its revisions. Those of OAuth have a slash, and those of extensions no revision.
-var listed = regexp.MustCompile(`(?m)^\s*- ([\w-]+) \[(\d[\d,-]+)\]`)
+// listed matches a scenario and its revisions. Those of OAuth have a slash, and an extension's has no revision.
+var listed = regexp.MustCompile(`(?m)^\s*- ([\w-]+) \[([\w,-]+)\]`)
 
 // unreachable has the checks of a modern scenario that only a handshake would run.
 var unreachable = map[string]bool{
@@ -20,16 +20,19 @@ var unreachable = map[string]bool{
 func TestConformance(t *testing.T) {
 	list, err := rig.Command(t, "conformance", "list", "--client").Output()
 	scenarios := listed.FindAllStringSubmatch(string(list), -1)
-	if err != nil || len(scenarios) < 11 {
-		t.Fatalf("found %d scenarios, want at least 11; error: %v\n%s", len(scenarios), err, list)
+	if err != nil || len(scenarios) < 15 {
+		t.Fatalf("found %d scenarios, want at least 15; error: %v\n%s", len(scenarios), err, list)
 	}
 	conformer := rig.Build(t, "./conformer")
 	for _, scenario := range scenarios {
 		for revision := range strings.SplitSeq(scenario[2], ",") {
 			t.Run(scenario[1]+"/"+revision, func(t *testing.T) {
 				dir := t.TempDir()
-				output, err := rig.Command(t, "conformance", "client", "--command", conformer,
-					"--scenario", scenario[1], "--spec-version", revision, "-o", dir).CombinedOutput()
+				args := []string{"client", "--command", conformer, "--scenario", scenario[1], "-o", dir}
+				if revision != "extension" {
+					args = append(args, "--spec-version", revision)
+				}
+				output, err := rig.Command(t, "conformance", args...).CombinedOutput()
 				if err != nil {
 					t.Errorf("%v\n%s", err, output)
 				}

@@ -55,16 +55,14 @@ func printSkills(s *server.Server) {
 		log.Fatal(err)
 	}
 	defer c.Close()
-	var page struct {
-		Skills []entry `json:"skills"`
-	}
-	if err := c.Do(ctx, "skills/list", nil, &page); err != nil {
+	listed, err := client.Collect(client.List[entry](ctx, c, "skills/list", "skills", nil))
+	if err != nil {
 		log.Fatal(err)
 	}
-	if len(page.Skills) == 0 {
+	if len(listed) == 0 {
 		fmt.Println("no skills")
 	}
-	for _, skill := range page.Skills {
+	for _, skill := range listed {
 		fmt.Printf("%s: %s\n", skill.FrontMatter["name"], skill.FrontMatter["description"])
 		for _, file := range skill.Manifest {
 			fmt.Println(file.URI)

@@ -1,7 +1,6 @@
 package skills
 
 import (
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,16 +10,9 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/mcpfunc/mcpfunc/internal/skill"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server/internal/filetree"
-)
-
-const mainFile = "SKILL.md"
-
-// The most that hosts are bound to accept of one skill.
-const (
-	maxFiles = 512
-	maxBytes = 16 << 20
 )
 
 // A library is every skill of a server. It does not change once loaded.
@@ -90,15 +82,15 @@ func survey(tree filetree.Tree) ([]filetree.File, error) {
 		if err != nil {
 			return nil, err
 		}
-		if all = append(all, f); path.Base(f.Name) == mainFile {
+		if all = append(all, f); path.Base(f.Name) == skill.MainFile {
 			totals[path.Dir(f.Name)] = new(total)
 		}
 	}
 	switch {
 	case totals["."] != nil:
-		return nil, fmt.Errorf("%s is at the root, where it has no folder to be named after; serve the folder above", mainFile)
+		return nil, fmt.Errorf("%s is at the root, where it has no folder to be named after; serve the folder above", skill.MainFile)
 	case len(totals) == 0:
-		return nil, fmt.Errorf("no folder has a %s, spelt exactly so", mainFile)
+		return nil, fmt.Errorf("no folder has a %s, spelt exactly so", skill.MainFile)
 	}
 	var found []filetree.File
 	for _, f := range all {
@@ -106,38 +98,38 @@ func survey(tree filetree.Tree) ([]filetree.File, error) {
 		for dir := path.Dir(f.Name); dir != "."; dir = path.Dir(dir) {
 			if t := totals[dir]; t != nil {
 				belongs, t.files, t.bytes = true, t.files+1, t.bytes+f.Size
-				if t.files > maxFiles || t.bytes > maxBytes {
-					return nil, fmt.Errorf("%s: with it the skill %s is over the %d files or %d MiB that hosts accept", f.Name, dir, maxFiles, maxBytes>>20)
+				if t.files > skill.MaxFiles || t.bytes > skill.MaxBytes {
+					return nil, fmt.Errorf("%s: with it the skill %s is over the %d files or %d MiB that hosts accept", f.Name, dir, skill.MaxFiles, skill.MaxBytes>>20)
 				}
 			}
 		}
 		if belongs {
 			found = append(found, f)
-		} else if strings.EqualFold(path.Base(f.Name), mainFile) {
-			return nil, fmt.Errorf("%s: hosts look for %s, spelt exactly so; rename it", f.Name, mainFile)
+		} else if strings.EqualFold(path.Base(f.Name), skill.MainFile) {
+			return nil, fmt.Errorf("%s: hosts look for %s, spelt exactly so; rename it", f.Name, skill.MainFile)
 		}
 	}
 	return found, nil
 }
 
 func loadFile(tree filetree.Tree, source filetree.File) (*file, error) {
-	data, err := tree.Read(source, maxBytes)
+	data, err := tree.Read(source, skill.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	f := &file{contents: filetree.Contents(source.Name, data), digest: fmt.Sprintf("sha256:%x", sha256.Sum256(data))}
+	f := &file{contents: filetree.Contents(source.Name, data), digest: skill.Digest(data)}
 	f.Resource = protocol.Resource{URI: uriOf(source.Name), Name: path.Base(source.Name), MIMEType: f.contents.MIMEType, Size: int64(len(data))}
-	if f.Name != mainFile {
+	if f.Name != skill.MainFile {
 		return f, nil
 	}
 	if f.contents.Blob != nil {
 		return nil, errors.New("it is not UTF-8 text")
 	}
-	fields, err := parseFrontMatter(f.contents.Text)
+	fields, err := skill.ParseFrontMatter(f.contents.Text)
 	if err != nil {
 		return nil, err
 	}
-	if f.Name, f.Description, err = identify(fields, path.Base(path.Dir(source.Name))); err != nil {
+	if f.Name, f.Description, err = skill.Identify(fields, path.Base(path.Dir(source.Name))); err != nil {
 		return nil, err
 	}
 	if f.frontMatter, err = json.Marshal(fields); err != nil {

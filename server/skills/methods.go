@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/mcpfunc/mcpfunc/internal/skill"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -18,13 +19,7 @@ const pageFiles = 1000
 type entry struct {
 	URI         string          `json:"uri"`
 	FrontMatter json.RawMessage `json:"frontmatter"`
-	Manifest    []digested      `json:"resources"`
-}
-
-type digested struct {
-	URI    string `json:"uri"`
-	Digest string `json:"digest"`
-	Size   int64  `json:"size"`
+	Manifest    []skill.File    `json:"resources"`
 }
 
 // reply is the result of skills/list or skills/get.
@@ -51,38 +46,38 @@ func (l *library) list(ctx *server.Context, cursor *string) (*protocol.RawResult
 		return nil, err
 	}
 	page, named := reply{Skills: []entry{}}, 0
-	for _, skill := range l.skills.after(last) {
-		if !skill.readable(ctx) {
+	for _, main := range l.skills.after(last) {
+		if !main.readable(ctx) {
 			continue
 		}
 		if named >= pageFiles {
 			page.NextCursor = cursorAfter(last)
 			break
 		}
-		e := l.describe(ctx, skill)
-		page.Skills, named, last = append(page.Skills, e), named+len(e.Manifest), skill.URI
+		e := l.describe(ctx, main)
+		page.Skills, named, last = append(page.Skills, e), named+len(e.Manifest), main.URI
 	}
 	return page.result()
 }
 
 func (l *library) get(ctx *server.Context, uri string) (*protocol.RawResult, error) {
 	err := ctx.CheckResource(canonical(uri))
-	skill := l.skills.find(canonical(uri))
+	main := l.skills.find(canonical(uri))
 	switch {
-	case errors.Is(err, server.ErrNotFound), err == nil && skill == nil:
+	case errors.Is(err, server.ErrNotFound), err == nil && main == nil:
 		return nil, server.Errorf("Unknown skill: %.200s", uri)
 	case err != nil:
 		return nil, err
 	}
-	return reply{Skill: new(l.describe(ctx, skill))}.result()
+	return reply{Skill: new(l.describe(ctx, main))}.result()
 }
 
 // describe returns a skill's entry as the caller sees it. The files of a skill within it are its files too.
-func (l *library) describe(ctx *server.Context, skill *file) entry {
-	e := entry{URI: skill.URI, FrontMatter: skill.frontMatter}
-	for _, f := range l.files.under(strings.TrimSuffix(skill.URI, "/"+mainFile)) {
+func (l *library) describe(ctx *server.Context, main *file) entry {
+	e := entry{URI: main.URI, FrontMatter: main.frontMatter}
+	for _, f := range l.files.under(strings.TrimSuffix(main.URI, "/"+skill.MainFile)) {
 		if f.readable(ctx) {
-			e.Manifest = append(e.Manifest, digested{f.URI, f.digest, f.Size})
+			e.Manifest = append(e.Manifest, skill.File{URI: f.URI, Digest: f.digest, Size: f.Size})
 		}
 	}
 	return e
@@ -107,7 +102,7 @@ func (l *library) readDirectory(ctx *server.Context, uri string, cursor *string)
 		child := f.Resource
 		last = f.URI
 		if element, _, deeper := strings.Cut(f.URI[len(folder)+1:], "/"); deeper {
-			child = protocol.Resource{URI: folder + "/" + element, MIMEType: "inode/directory"}
+			child = protocol.Resource{URI: folder + "/" + element, MIMEType: skill.FolderType}
 			child.Name, _ = url.PathUnescape(element)
 			last = child.URI + "/\x7f" // beyond every escaped name in it
 			rest = rest.after(last)

@@ -29,6 +29,7 @@ import (
 	"iter"
 	"sync/atomic"
 
+	"github.com/mcpfunc/mcpfunc/internal/skill"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/internal/filetree"
@@ -63,10 +64,10 @@ func Add(s *server.Server, fsys fs.FS, options ...server.Option) error {
 		taken.Store(false)
 		return err
 	}
-	s.Method("skills/list", l.list, server.Params("cursor"))
-	s.Method("skills/get", l.get, server.Params("uri"))
-	s.Method("resources/directory/read", l.readDirectory, server.Params("uri", "cursor"))
-	s.Extension("io.modelcontextprotocol/skills", map[string]bool{"directoryRead": true})
+	s.Method(skill.MethodList, l.list, server.Params("cursor"))
+	s.Method(skill.MethodGet, l.get, server.Params("uri"))
+	s.Method(skill.MethodReadDirectory, l.readDirectory, server.Params("uri", "cursor"))
+	s.Extension(skill.Extension, skill.Settings{DirectoryRead: true})
 	return nil
 }
 

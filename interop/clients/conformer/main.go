@@ -9,8 +9,10 @@ import (
 	"errors"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/client/skills"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -39,6 +41,9 @@ func run(ctx context.Context, url string) error {
 		return err
 	}
 	defer c.Close()
+	if strings.HasPrefix(os.Getenv("MCP_CONFORMANCE_SCENARIO"), "sep-2640") {
+		return useSkills(ctx, c)
+	}
 	offers := c.Server().Capabilities
 	err = callTools(ctx, c)
 	if offers.Resources != nil {
@@ -90,6 +95,23 @@ func callsFor(tools []protocol.Tool) ([]toolCall, error) {
 		}
 	}
 	return calls, nil
+}
+
+// useSkills loads each skill and goes on to its other files, unless the scenario is about listing alone.
+func useSkills(ctx context.Context, c *client.Client) error {
+	listed, err := client.Collect(skills.List(ctx, c))
+	if err != nil || os.Getenv("MCP_CONFORMANCE_SCENARIO") == "sep-2640-client-no-prefetch" {
+		return err
+	}
+	for _, skill := range listed {
+		if _, err := skill.Load(ctx); err != nil {
+			return err
+		}
+		if _, err := skill.ReadFile(ctx, "references/FORMS.md"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func readResources(ctx context.Context, c *client.Client) error {

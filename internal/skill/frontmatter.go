@@ -1,7 +1,6 @@
-package skills
+package skill
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -17,6 +16,9 @@ const (
 	maxCompatibility = 500
 )
 
+// maxFrontMatter bounds the bytes given to the YAML parser, whose cost grows faster than its input.
+const maxFrontMatter = 64 << 10
+
 var (
 	// fenced keeps the opening line, so that YAML's line numbers are the file's.
 	fenced    = regexp.MustCompile(`\A\x{FEFF}?(---[ \t]*\r?\n(?s:.*?\n)??)---[ \t]*(?:\r?\n|\z)`)
@@ -26,11 +28,11 @@ var (
 	zeroPadded = regexp.MustCompile(`^([-+]?)0+(\d+)$`)
 )
 
-// parseFrontMatter returns every field between the --- lines at the top of a SKILL.md.
-func parseFrontMatter(text string) (fields map[string]any, err error) {
-	match := fenced.FindStringSubmatch(text)
-	if match == nil {
-		return nil, errors.New(`it must start with front matter: a line of "---", a name and a description, and another line of "---"`)
+// ParseFrontMatter returns every field between the --- lines at the top of a SKILL.md.
+func ParseFrontMatter(text string) (fields map[string]any, err error) {
+	match := fenced.FindStringSubmatch(text[:min(len(text), maxFrontMatter+1)])
+	if match == nil || len(match[0]) > maxFrontMatter {
+		return nil, fmt.Errorf(`it must start with front matter, of at most %d KiB: a line of "---", a name and a description, and another line of "---"`, maxFrontMatter>>10)
 	}
 	var document yaml.Node
 	if err = yaml.Unmarshal([]byte(match[1]), &document); err == nil {
@@ -64,8 +66,8 @@ func asHostsRead(node *yaml.Node) {
 	}
 }
 
-// identify checks the fields that the format constrains, for a skill in the named folder.
-func identify(fields map[string]any, folder string) (name, description string, err error) {
+// Identify checks the fields that the format constrains, for a skill in the named folder.
+func Identify(fields map[string]any, folder string) (name, description string, err error) {
 	name, err = textField(fields, "name", maxName)
 	switch {
 	case err != nil:
