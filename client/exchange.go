@@ -46,6 +46,7 @@ func (x *exchange) signal() {
 type exchanges struct {
 	mu      sync.Mutex
 	lastID  int64
+	calling int // how many are not listens
 	byID    map[protocol.ID]*exchange
 	byToken map[protocol.ID]*exchange
 	closed  error
@@ -67,7 +68,9 @@ func (t *exchanges) add(x *exchange) error {
 	}
 	t.lastID++
 	x.id = protocol.IntID(t.lastID)
-	t.byID[x.id] = x
+	if t.byID[x.id] = x; x.request.listen == nil {
+		t.calling++
+	}
 	if r := x.request; r.progress != nil {
 		if r.token.IsZero() {
 			r.token = x.id
@@ -92,7 +95,9 @@ func (t *exchanges) forget(x *exchange) bool {
 	if t.byID[x.id] != x {
 		return false
 	}
-	delete(t.byID, x.id)
+	if delete(t.byID, x.id); x.request.listen == nil {
+		t.calling--
+	}
 	delete(t.byToken, x.request.token)
 	return true
 }
@@ -157,6 +162,13 @@ func (t *exchanges) calls() (calls []*exchange) {
 		}
 	}
 	return calls
+}
+
+// lull returns the latest id, and whether no exchange expects a reply soon.
+func (t *exchanges) lull() (lastID int64, quiet bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.lastID, t.calling == 0
 }
 
 // close fails every exchange, now and later, and returns those that were under way.

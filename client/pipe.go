@@ -34,12 +34,15 @@ type pipe struct {
 	out     io.WriteCloser
 	peer    peer
 	drained chan struct{} // closed when reading has stopped
+	lease   *lease
 	writing turn
 	direct  bool // writes to out have a deadline, so a caller can make them itself
 }
 
 func newPipe(c *Client, in io.ReadCloser, out io.WriteCloser, far peer) *pipe {
 	p := &pipe{client: c, in: in, out: out, peer: far, drained: make(chan struct{}), writing: newTurn()}
+	file, _ := in.(*os.File)
+	p.lease = newLease(file, &c.exchanges)
 	p.direct = p.setDeadline(time.Now().Add(writeSlice))
 	return p
 }
@@ -81,6 +84,7 @@ func (p *pipe) read() error {
 		}
 		if err := c.receive(c.session.Load(), nil, line); err == nil {
 			junk = 0
+			p.lease.offer(lines)
 		} else if bytes.Contains(line, []byte(`"jsonrpc"`)) {
 			c.spoil(line, err)
 		} else if junk++; junk > maxJunkLines {
@@ -101,10 +105,13 @@ func (p *pipe) send(ctx context.Context, m outgoing) error {
 	if p.direct {
 		n, err := p.out.Write(line)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
-			p.writing.give()
+			if p.writing.give(); err == nil && m.exchange != nil {
+				p.lease.await(m.exchange)
+			}
 			return p.wrote(err)
 		}
 		line = line[n:]
+		p.lease.recall()
 	}
 	go func() {
 		p.setDeadline(time.Time{})

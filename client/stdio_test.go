@@ -68,6 +68,9 @@ func runChildTool(s *stage, m message) {
 		cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), childRole+"=idle"), os.Stdout, os.Stderr
 		_ = cmd.Start()
 		value(cmd.Process.Pid)
+	case `"mixed"`:
+		replyAmongOtherLines(s, m)
+	case `"ignored"`:
 	case `"stubborn"`:
 		signal.Ignore(syscall.SIGTERM)
 		fallthrough

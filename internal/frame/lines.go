@@ -62,6 +62,20 @@ func (r *LineReader) Next() ([]byte, error) {
 	}
 }
 
+// Peek waits for input and, if that begins with a whole line within the limit, returns
+// a trimmed copy and the size to Discard. It takes nothing, so a read may time out under it.
+func (r *LineReader) Peek() (line []byte, size int) {
+	_, _ = r.in.Peek(1) // Next meets a lasting error again
+	arrived, _ := r.in.Peek(r.in.Buffered())
+	if size = bytes.IndexByte(arrived, '\n') + 1; size > r.limit {
+		return nil, 0
+	}
+	return bytes.Clone(Trim(arrived[:size])), size
+}
+
+// Discard passes over a line that Peek returned.
+func (r *LineReader) Discard(size int) { _, _ = r.in.Discard(size) }
+
 func (r *LineReader) line() ([]byte, error) {
 	const slack = len("\uFEFF\r\n")
 	chunk, err := r.in.ReadSlice('\n')
