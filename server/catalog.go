@@ -30,12 +30,15 @@ type change struct {
 
 // A snapshot is a catalog at one time, sorted by key.
 type snapshot struct {
-	upTo       *change
-	entries    []*entry
-	restricted bool // what it shows may vary by caller
-	listers    []*entry
-	pages      pageCache
+	upTo    *change
+	entries []*entry
+	ruled   int // how many entries have a visibility rule
+	listers []*entry
+	pages   pageCache
 }
+
+// restricted reports whether what a snapshot shows may vary by caller.
+func (s *snapshot) restricted() bool { return s.ruled > 0 }
 
 // routes finds resources by URI.
 type routes struct {
@@ -84,14 +87,14 @@ func (c *catalog) snapshot() *snapshot {
 	}
 	s := &snapshot{upTo: newest}
 	if !s.patch(last, c) {
+		var all []*entry
 		for _, e := range c.entries.Range {
-			s.entries = append(s.entries, e.(*entry))
+			all = append(all, e.(*entry))
 		}
-		slices.SortFunc(s.entries, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
-	}
-	for _, e := range s.entries {
-		if s.restricted = s.restricted || len(e.rules) > 0; e.lister != nil {
-			s.listers = append(s.listers, e)
+		slices.SortFunc(all, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
+		s.entries = make([]*entry, 0, len(all))
+		for i, e := range all {
+			s.insert(i, e)
 		}
 	}
 	c.latest.Store(s)
@@ -107,21 +110,39 @@ func (s *snapshot) patch(last *snapshot, c *catalog) bool {
 		}
 		keys = append(keys, at.key)
 	}
-	s.entries = slices.Clone(last.entries)
+	s.entries = append(make([]*entry, 0, len(last.entries)+len(keys)), last.entries...)
+	s.ruled, s.listers = last.ruled, slices.Clone(last.listers)
 	for _, key := range keys {
-		at, found := s.search(key)
+		at, found := search(s.entries, key)
 		if found {
-			s.entries = slices.Delete(s.entries, at, at+1)
+			s.delete(at)
 		}
 		if e := c.get(key); e != nil {
-			s.entries = slices.Insert(s.entries, at, e)
+			s.insert(at, e)
 		}
 	}
 	return true
 }
 
-func (s *snapshot) search(key string) (at int, found bool) {
-	return slices.BinarySearchFunc(s.entries, key, func(e *entry, key string) int { return strings.Compare(e.key, key) })
+func (s *snapshot) insert(at int, e *entry) {
+	s.entries = slices.Insert(s.entries, at, e)
+	if s.ruled += min(len(e.rules), 1); e.lister != nil {
+		at, _ = search(s.listers, e.key)
+		s.listers = slices.Insert(s.listers, at, e)
+	}
+}
+
+func (s *snapshot) delete(at int) {
+	e := s.entries[at]
+	s.entries = slices.Delete(s.entries, at, at+1)
+	if s.ruled -= min(len(e.rules), 1); e.lister != nil {
+		at, _ = search(s.listers, e.key)
+		s.listers = slices.Delete(s.listers, at, at+1)
+	}
+}
+
+func search(sorted []*entry, key string) (at int, found bool) {
+	return slices.BinarySearchFunc(sorted, key, func(e *entry, key string) int { return strings.Compare(e.key, key) })
 }
 
 var changeEvents = map[kind]subscriptions.Kind{

@@ -25,7 +25,7 @@ func (s *Server) list(ctx *Context, c *call.Call, from *catalog) (protocol.Resul
 	rest := snapshot.entries[start:]
 	key := pageKey{revision: c.Peer.Round().Revision, start: start}
 	cache := s.listCache
-	if snapshot.restricted {
+	if snapshot.restricted() {
 		rest, key.shown = visibleOf(ctx, c, rest, s.limits.PageSize+1)
 		cache.Scope = protocol.CachePrivate
 	}
@@ -64,7 +64,7 @@ func readCursor(c *call.Call) (string, error) {
 
 // seek returns the index of the first entry after a key.
 func (s *snapshot) seek(last string) int {
-	at, found := s.search(last)
+	at, found := search(s.entries, last)
 	if found {
 		at++
 	}

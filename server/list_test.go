@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
@@ -107,6 +108,39 @@ func TestEveryPageHasTheSameCacheScope(t *testing.T) {
 	w.send(1, "resources/list")
 	w.send(2, "resources/list", `"cursor":`+member(w.next(), "result", "nextCursor"))
 	mentions(t, w.next(), "b://fixed", `"cacheScope":"private"`)
+}
+
+func TestRulesAndListersComeAndGo(t *testing.T) {
+	s := newServer(t, server.WithListCache(time.Minute, protocol.CachePublic))
+	hidden := server.VisibleIf(func(*server.Context) bool { return false })
+	lister := server.Listing(func(*server.Context, string) iter.Seq2[protocol.Resource, error] {
+		return func(yield func(protocol.Resource, error) bool) { yield(protocol.Resource{URI: "b://listed"}, nil) }
+	})
+	fixed := func(uri string, options ...server.Option) { check(t, s.AddResource(uri, returning(""), options...)) }
+	template := func(options ...server.Option) {
+		check(t, s.AddResource("b://{name}", func(Name) string { return "" }, options...))
+	}
+	w := open(t, s, protocol.Latest)
+	for i, step := range []struct {
+		change func()
+		want   string
+	}{
+		{func() { fixed("a://1") }, "[a://1] public"},
+		{func() { fixed("a://1", hidden); fixed("a://2", hidden) }, "[] private"},
+		{func() { fixed("a://2"); template(lister) }, "[a://2 b://listed] private"},
+		{func() { s.RemoveResource("a://1"); template(lister) }, "[a://2 b://listed] public"},
+		{func() { template() }, "[a://2] public"},
+	} {
+		step.change()
+		w.send(i, "resources/list")
+		var page protocol.ListResourcesResult
+		check(t, json.Unmarshal([]byte(member(w.next(), "result")), &page))
+		var uris []string
+		for _, resource := range page.Resources {
+			uris = append(uris, resource.URI)
+		}
+		equal(t, fmt.Sprint(uris, " ", page.Scope), step.want)
+	}
 }
 
 func TestAListFollowsAnyRunOfChanges(t *testing.T) {

@@ -34,7 +34,7 @@ func (s *Server) listResources(ctx *Context, c *call.Call) (protocol.Result, err
 	if len(found) > size {
 		page.Resources, page.NextCursor = found[:size], cursorAfter(c, found[size-1].URI)
 	}
-	if c.Personal() || fixed.restricted || slices.ContainsFunc(listers, (*entry).restricted) {
+	if c.Personal() || fixed.restricted() || slices.ContainsFunc(listers, (*entry).restricted) {
 		page.Scope = protocol.CachePrivate
 	}
 	return page, nil
