@@ -166,6 +166,9 @@ func writePage[T any](s *shaper, key string, entries []T, write func(*T), next s
 func writeList[T any](s *shaper, key string, entries []T, write func(*T)) {
 	s.Open(key, '[')
 	for i := range entries {
+		if len(entries)-i > 16 && cap(s.Bytes)-len(s.Bytes) < 1<<10 {
+			s.Bytes = slices.Grow(s.Bytes, len(s.Bytes)) // append alone would grow it by a quarter
+		}
 		s.Open("", '{')
 		write(&entries[i])
 		s.Close('}')
