@@ -3,10 +3,11 @@ package tasks
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
