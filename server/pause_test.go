@@ -129,6 +129,37 @@ func TestAResumedCallBelongsToItsNewRound(t *testing.T) {
 	})
 }
 
+func TestProgressCarriesItsOwnRoundsToken(t *testing.T) {
+	const rounds = 30
+	s := newServer(t)
+	s.Tool(func(ctx *server.Context) {
+		var done atomic.Bool
+		var steps atomic.Int64
+		defer done.Store(true)
+		for range 4 {
+			go func() {
+				for !done.Load() {
+					ctx.ReportProgress(float64(steps.Add(1)), 0, "")
+				}
+			}()
+		}
+		for range rounds {
+			_, _ = greet(ctx)
+		}
+	}, server.Name("greet"))
+	w, params := open(t, s, protocol.Latest), []string{`"name":"greet"`}
+	for id := range rounds + 1 {
+		w.write(strings.Replace(request(w.revision, id, "tools/call", params...), `"_meta":{`, fmt.Sprintf(`"_meta":{"progressToken":%d,`, id), 1))
+		message := w.next()
+		for ; member(message, "id") == ""; message = w.next() {
+			equal(t, member(message, "params", "progressToken"), fmt.Sprint(id))
+		}
+		if id < rounds {
+			params = append(params[:1], answering(message, accepted("Ada")))
+		}
+	}
+}
+
 func TestQuestionsFromGoroutinesShareARound(t *testing.T) {
 	for name, options := range map[string]server.Option{"paused": server.Options(), "replayed": server.Replayable()} {
 		t.Run(name, func(t *testing.T) {

@@ -150,9 +150,17 @@ func (f *flight) settle() {
 func (f *flight) Round() *call.Round { return &f.latest.Load().Round }
 
 func (f *flight) Notify(method string, params any) {
-	if progress, ok := params.(*protocol.ProgressParams); ok && f.delegate != nil {
-		f.delegate.Progress(*progress)
-	} else if e := f.latest.Load(); e.Revision.HasMethod(method) {
+	e := f.latest.Load()
+	if progress, ok := params.(*protocol.ProgressParams); ok {
+		if progress.Token = e.ProgressToken; progress.Token.IsZero() { // a new round may have begun since the report
+			return
+		}
+		if f.delegate != nil {
+			f.delegate.Progress(*progress)
+			return
+		}
+	}
+	if e.Revision.HasMethod(method) {
 		_ = e.request(e, protocol.ID{}, method, params) // a client that has gone needs no news
 	}
 }
