@@ -164,6 +164,13 @@ func (t *exchanges) calls() (calls []*exchange) {
 	return calls
 }
 
+// answered reports whether an exchange has its reply.
+func (t *exchanges) answered(x *exchange) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return x.reply != nil
+}
+
 // lull returns the latest id, and whether no exchange expects a reply soon.
 func (t *exchanges) lull() (lastID int64, quiet bool) {
 	t.mu.Lock()

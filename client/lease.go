@@ -63,6 +63,9 @@ func (l *lease) await(x *exchange) {
 	select {
 	case lines := <-l.vacant:
 		defer func() { l.vacant <- lines }()
+		if l.exchanges.answered(x) { // by the reader, just before it lent them
+			return
+		}
 		line, size := lines.Peek()
 		if m, failure := protocol.ParseMessage(line); failure == nil && m.Method == "" && m.ID == x.id {
 			lines.Discard(size)
