@@ -17,6 +17,7 @@ const patience = 2 * time.Second
 type Client struct {
 	settings
 	declared protocol.ClientCapabilities
+	via      Transport
 	link     link
 
 	life     context.Context // ends, with a cause that matches ErrClosed, when the connection does
@@ -71,6 +72,9 @@ func newClient(s settings) *Client {
 
 // Name returns what errors call the server.
 func (c *Client) Name() string { return c.name }
+
+// Transport returns the one in use: that given to [Connect], or the [SSE] that it fell back to.
+func (c *Client) Transport() Transport { return c.via }
 
 // Server returns what the server said about itself.
 func (c *Client) Server() ServerInfo { return c.session.Load().ServerInfo }

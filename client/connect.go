@@ -36,6 +36,7 @@ func Connect(ctx context.Context, t Transport, opts ...Option) (*Client, error) 
 
 func connect(ctx context.Context, t Transport, s settings, probe bool) (*Client, error) {
 	c := newClient(s)
+	c.via = t
 	err := ctx.Err()
 	if s.pinned != "" && !s.pinned.Supported() {
 		err = fmt.Errorf("unknown revision %q: choose one of %v", s.pinned, protocol.Revisions())

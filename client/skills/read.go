@@ -1,19 +1,17 @@
 package skills
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/internal/frame"
 	"github.com/mcpfunc/mcpfunc/internal/skill"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -26,26 +24,28 @@ func (s *Skill) Load(ctx context.Context, opts ...client.CallOption) (string, er
 }
 
 // ReadFile returns a file of the skill, checked as by [Skill.Load]. name is a path
-// from the skill's folder, as its instructions write one, or a URI in that folder.
+// from the skill's folder, as on a disk, or a URI in that folder.
 // Unless the skill is dynamic, the Skill keeps what it has fetched.
 func (s *Skill) ReadFile(ctx context.Context, name string, opts ...client.CallOption) ([]byte, error) {
-	name, err := s.resolve(name)
+	name, uri, err := s.resolve(name)
 	if err != nil {
 		return nil, err
 	}
-	f, listed := s.manifest.files[name]
-	if s.manifest.files == nil {
-		f.URI = s.manifest.uriOf(name)
-	} else if !listed {
-		return nil, s.fail(fmt.Errorf("%.200q: %w, or %w", name, fs.ErrNotExist, ErrChanged))
-	} else if data, kept := s.fetched.get(name); kept {
-		return data, nil
+	if s.manifest.files != nil {
+		f, listed := s.manifest.files[name]
+		if !listed {
+			return nil, s.fail(s.manifest.unlisted(name))
+		}
+		if data, kept := s.fetched.get(name); kept {
+			return data, nil
+		}
+		uri = f.URI
 	}
-	result, err := s.client.ReadResource(ctx, f.URI, opts...)
+	result, err := s.client.ReadResource(ctx, uri, opts...)
 	if err != nil {
-		return nil, err
+		return nil, s.explain(err)
 	}
-	data, err := contentsOf(result, f.URI)
+	data, err := contentsOf(result, uri)
 	if err == nil {
 		err = s.manifest.check(name, data)
 	}
@@ -62,34 +62,37 @@ func (s *Skill) ReadFile(ctx context.Context, name string, opts ...client.CallOp
 // own. Those of folders end in a slash. Only a dynamic skill asks the server, and
 // if that cannot list folders the error matches [errors.ErrUnsupported].
 func (s *Skill) ReadDir(ctx context.Context, name string, opts ...client.CallOption) ([]string, error) {
-	name, err := s.resolve(name)
+	name, uri, err := s.resolve(name)
 	if err != nil {
 		return nil, err
 	}
 	if s.manifest.files == nil {
-		return s.browse(ctx, name, opts)
+		return s.browse(ctx, name, uri, opts)
 	}
-	if found := childrenOf(name, slices.Collect(maps.Keys(s.manifest.files))); found != nil {
+	if found := s.manifest.childrenOf(name); found != nil {
 		return found, nil
 	}
 	return nil, s.fail(fmt.Errorf("the folder %.200q: %w", name, fs.ErrNotExist))
 }
 
-func (s *Skill) browse(ctx context.Context, folder string, opts []client.CallOption) ([]string, error) {
+func (s *Skill) browse(ctx context.Context, folder, uri string, opts []client.CallOption) ([]string, error) {
 	if settings, _ := settingsOf(s.client); !settings.DirectoryRead {
 		return nil, s.fail(fmt.Errorf("listing a folder: %w", errors.ErrUnsupported))
 	}
 	var paths []string
-	params := map[string]string{"uri": s.manifest.uriOf(folder)}
+	params := map[string]string{"uri": uri}
 	for child, err := range client.List[protocol.Resource](ctx, s.client, skill.MethodReadDirectory, "resources", params, opts...) {
 		if err != nil {
-			return nil, err
+			return nil, s.explain(err)
 		}
-		if name, inside := s.manifest.pathOf(child.URI); inside && child.MIMEType == skill.FolderType {
-			paths = append(paths, name+"/")
-		} else if inside {
-			paths = append(paths, name)
+		name, inside := s.manifest.pathOf(child.URI)
+		if !inside || name == "." {
+			continue
 		}
+		if s.browsed.Store(name, child.URI); child.MIMEType == skill.FolderType {
+			name += "/"
+		}
+		paths = append(paths, name)
 	}
 	return childrenOf(folder, paths), nil
 }
@@ -106,15 +109,45 @@ func childrenOf(folder string, paths []string) (children []string) {
 	return slices.Compact(children)
 }
 
-func (s *Skill) resolve(reference string) (string, error) {
+// resolve returns the path that a reference means, and the best guess at its URI.
+func (s *Skill) resolve(reference string) (name, uri string, err error) {
 	if s.Err != nil {
-		return "", s.Err
+		return "", "", s.Err
 	}
-	name, err := s.manifest.resolve(reference)
-	if err != nil {
-		return "", s.fail(err)
+	name, uri, inside := s.manifest.resolve(reference)
+	if !inside {
+		return "", "", s.fail(fmt.Errorf("%.200q is outside its folder: %w", reference, fs.ErrInvalid))
 	}
-	return name, nil
+	if listed, ok := s.browsed.Load(name); ok {
+		uri = listed.(string)
+	}
+	return name, uri, nil
+}
+
+func (m *manifest) unlisted(name string) error {
+	if m.childrenOf(name) != nil {
+		return fmt.Errorf("%.200q is a folder, for ReadDir: %w", name, fs.ErrInvalid)
+	}
+	return fmt.Errorf("%.200q: %w, or %w", name, fs.ErrNotExist, ErrChanged)
+}
+
+func (m *manifest) childrenOf(folder string) []string {
+	return childrenOf(folder, slices.Collect(maps.Keys(m.files)))
+}
+
+// explain adds what a failed request for a file or folder means for the skill.
+func (s *Skill) explain(err error) error {
+	if _, long := errors.AsType[*frame.TooLongError](err); long {
+		return fmt.Errorf("%w; raise client.WithMessageLimit", err)
+	}
+	failure, ok := errors.AsType[*client.Error](err)
+	switch {
+	case !ok || failure.Code != protocol.CodeInvalidParams && failure.Code != protocol.CodeResourceNotFound:
+		return err
+	case s.manifest.files == nil:
+		return fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
+	return fmt.Errorf("%w: %w", ErrChanged, err)
 }
 
 func contentsOf(result *protocol.ReadResourceResult, uri string) ([]byte, error) {
@@ -128,67 +161,4 @@ func contentsOf(result *protocol.ReadResourceResult, uri string) ([]byte, error)
 		return []byte(contents.Text), nil
 	}
 	return nil, errors.New("the server's answer does not hold it")
-}
-
-func (m *manifest) check(name string, data []byte) error {
-	switch f, listed := m.files[name]; {
-	case listed && f.Size != int64(len(data)):
-		return fmt.Errorf("%w: it has %d bytes, not %d", ErrChanged, len(data), f.Size)
-	case listed && f.Digest != skill.Digest(data):
-		return fmt.Errorf("%w: its digest differs", ErrChanged)
-	case name != skill.MainFile:
-		return nil
-	}
-	fields, err := skill.ParseFrontMatter(string(data))
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrChanged, err)
-	}
-	if !sameValue(fields, m.frontMatter) {
-		return fmt.Errorf("%w: its front matter differs", ErrChanged)
-	}
-	return nil
-}
-
-// sameValue compares a value from YAML with one from JSON. It encodes neither, since aliases can make YAML vast.
-func sameValue(read, said any) bool {
-	switch read := read.(type) {
-	case map[string]any:
-		said, ok := said.(map[string]any)
-		return ok && maps.EqualFunc(read, said, sameValue)
-	case []any:
-		said, ok := said.([]any)
-		return ok && slices.EqualFunc(read, said, sameValue)
-	case int, int64, uint64:
-		return reflect.ValueOf(read).Convert(reflect.TypeFor[float64]()).Float() == said
-	}
-	return reflect.DeepEqual(read, said)
-}
-
-// fetched holds the files that have passed their checks, within the limits of one skill.
-type fetched struct {
-	mu    sync.Mutex
-	files map[string][]byte
-	size  int
-}
-
-func (f *fetched) get(name string) (data []byte, kept bool) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	data, kept = f.files[name]
-	return bytes.Clone(data), kept
-}
-
-func (f *fetched) put(name string, data []byte) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	old, known := f.files[name]
-	size := f.size - len(old) + len(data)
-	if size > skill.MaxBytes || !known && len(f.files) == skill.MaxFiles {
-		return fmt.Errorf("with it the skill is over the limit of %d files or %d MiB", skill.MaxFiles, skill.MaxBytes>>20)
-	}
-	if f.files == nil {
-		f.files = map[string][]byte{}
-	}
-	f.files[name], f.size = bytes.Clone(data), size
-	return nil
 }

@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"sync"
 
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -31,14 +32,18 @@ var ErrChanged = errors.New("the skill is not as the server described it")
 
 // A Skill is one skill as a server described it at one time. Its methods are safe for concurrent use.
 type Skill struct {
-	Server      string          // as the client's Name has it
-	URI         string          // of its SKILL.md; with Server, what identifies it
+	Server      string          // the client's Name, to show beside it
+	URI         string          // of its SKILL.md, which another server may have too
 	Name        string          // a label, which other skills may share
 	Description string          // when to use it
 	FrontMatter json.RawMessage // every field at the top of its SKILL.md
 	Dynamic     bool            // its files are generated, so only the front matter can be checked
 
-	// Fingerprint changes if Server, URI, the front matter or any file does: store it
+	// ID is the key to keep it under. It stands for its URI and its server: the client's Name,
+	// and the URL or the command with its arguments and directory.
+	ID string
+
+	// Fingerprint changes if ID, the front matter or any file does: store it
 	// with a user's approval. A dynamic skill never has the same one twice.
 	Fingerprint string
 
@@ -48,6 +53,7 @@ type Skill struct {
 	client   *client.Client
 	manifest manifest
 	fetched  fetched
+	browsed  sync.Map // of path to URI, as the server spelt it when it listed a folder
 }
 
 // List yields a server's skills, and nothing if it lacks the extension. A server

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -66,7 +67,12 @@ func scripted(settings string, texts map[string]string, entries ...string) *serv
 	s.Method("skills/get", func() (*protocol.RawResult, error) {
 		return protocol.NewRawResult(json.RawMessage(`{"skill":` + entries[0] + `}`))
 	})
-	s.Resource(root+"{+path}", func(path string) string { return texts[path] }, server.Params("path"))
+	s.Resource(root+"{+path}", func(path string) (string, error) {
+		if text, ok := texts[path]; ok {
+			return text, nil
+		}
+		return "", server.ErrNotFound
+	}, server.Params("path"))
 	return s
 }
 
@@ -82,7 +88,7 @@ func TestAServedSkillLoadsWhole(t *testing.T) {
 	}
 	fsys := fstest.MapFS{}
 	for name, text := range texts {
-		fsys["a b/refunds/"+name] = &fstest.MapFile{Data: []byte(text)}
+		fsys["a b@c++/refunds/"+name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	var reads atomic.Int32
 	servertest.EachRevision(t, func() *server.Server {
@@ -99,9 +105,11 @@ func TestAServedSkillLoadsWhole(t *testing.T) {
 		ctx := t.Context()
 		reads.Store(0)
 		skill := must(client.Collect(skills.List(ctx, c.Client)))[0]
-		expect(t, must(skills.Get(ctx, c.Client, "skill://a b/refunds/SKILL.md")).Fingerprint, skill.Fingerprint)
+		expect(t, must(skills.Get(ctx, c.Client, "skill://a b@c++/refunds/SKILL.md")).Fingerprint, skill.Fingerprint)
 		expect(t, must(skill.ReadDir(ctx, ".")), "[SKILL.md empty forms/ inner/]")
 		expect(t, must(skill.ReadDir(ctx, "./forms/")), "[forms/50% é#.md forms/eu/]")
+		expect(t, must(skill.ReadDir(ctx, "skill://a b@c++/refunds")), "[SKILL.md empty forms/ inner/]")
+		expect(t, must(skill.ReadDir(ctx, "skill://a b@c++/refunds/./forms/eu/")), "[forms/eu/seal.png]")
 		expect(t, fmt.Sprint(reads.Load()), "0")
 
 		expect(t, must(skill.Load(ctx)), texts["SKILL.md"])
@@ -109,7 +117,7 @@ func TestAServedSkillLoadsWhole(t *testing.T) {
 			clear(must(skill.ReadFile(ctx, name)))
 			expect(t, must(skill.ReadFile(ctx, "./forms/../"+name)), text)
 		}
-		expect(t, must(skill.ReadFile(ctx, "skill://a%20b/refunds/forms/50%25%20%c3%a9%23.md")), "Half.")
+		expect(t, must(skill.ReadFile(ctx, "skill://a%20b%40c+%2b/refunds/forms/50%25%20%c3%a9%23.md")), "Half.")
 		expect(t, fmt.Sprint(reads.Load()), fmt.Sprint(len(texts)))
 	})
 }
@@ -161,9 +169,9 @@ func TestWhatDiffersIsNotLoaded(t *testing.T) {
 
 func TestReadsStayInTheManifest(t *testing.T) {
 	texts := map[string]string{"SKILL.md": mainText, "a.md": "new", "b.md": "added"}
-	skill := first(t, scripted("{}", texts, entry(fields, file("SKILL.md", mainText), file("a.md", "old"))))
+	skill := first(t, scripted("{}", texts, entry(fields, file("SKILL.md", mainText), file("a.md", "old"), file("gone/100%.md", ""))))
 	for name, kind := range map[string]error{
-		"a.md": skills.ErrChanged, "b.md": skills.ErrChanged, "c.md": fs.ErrNotExist,
+		"a.md": skills.ErrChanged, "b.md": skills.ErrChanged, "c.md": fs.ErrNotExist, "gone/100%.md": skills.ErrChanged, "gone": fs.ErrInvalid,
 		"../other/SKILL.md": fs.ErrInvalid, "/a.md": fs.ErrInvalid, "git://acme/other/a.md": fs.ErrInvalid, root + "../a.md": fs.ErrInvalid,
 	} {
 		_, err := skill.ReadFile(t.Context(), name)
@@ -180,13 +188,15 @@ func TestAnInvalidSkillHidesNoOther(t *testing.T) {
 		many = append(many, file(fmt.Sprint(i), ""))
 	}
 	for cause, bad := range map[string]string{
-		"cannot be loaded":     `7`,
+		"is not an object":     `7`,
 		"must end in":          strings.ReplaceAll(good, "SKILL", "skill"),
 		"must be the same":     entry(`{"name":"returns","description":"Refund."}`, main),
 		"needs a description":  entry(`{"name":"refunds"}`, main),
 		"must be a list":       strings.Replace(dynamic, `"resources"`, `"files"`, 1),
 		"do not include":       entry(fields),
 		"not in its folder":    entry(fields, main, file("..%2Fa.md", "")),
+		"needs a size":         strings.Replace(good, `"size"`, `"length"`, 1),
+		"must be an object":    strings.Replace(good, "frontmatter", "front", 1),
 		"listed twice":         entry(fields, main, file("%53KILL.md", "")),
 		"SHA-256 digest":       strings.Replace(good, "sha256", "md5", 1),
 		"limit of 512 files":   entry(fields, many...),
@@ -213,7 +223,7 @@ func TestFingerprint(t *testing.T) {
 	}
 	main, other := file("SKILL.md", mainText), file("a.md", "a")
 	approved := of("north", entry(fields, main, other))
-	expect(t, of("north", entry(`{"description":"Refund.","name":"refunds"}`, other, main)), approved)
+	expect(t, of("north", entry(`{"description":"Refund.","name":"refunds"}`, strings.Replace(other, `:1}`, `:1.0}`, 1), main)), approved)
 	seen := map[string]bool{"": true, approved: true}
 	for i, changed := range []string{
 		of("south", entry(fields, main, other)), of("north", entry(fields, main)), of("north", entry(fields, main, file("a.md", "b"))),
@@ -224,6 +234,43 @@ func TestFingerprint(t *testing.T) {
 		}
 		seen[changed] = true
 	}
+}
+
+func TestServersOfOneNameAreToldApart(t *testing.T) {
+	web := httptest.NewServer(scripted("{}", nil, entry(fields, file("SKILL.md", mainText))).Handler())
+	defer web.Close()
+	at := func(transport client.Transport) *skills.Skill {
+		c := must(client.Connect(t.Context(), transport))
+		defer c.Close()
+		return must(skills.Get(t.Context(), c, root+"SKILL.md"))
+	}
+	a, again, b := at(client.HTTP{URL: web.URL + "?tenant=7"}), at(&client.HTTP{URL: web.URL + "?tenant=7"}), at(client.HTTP{URL: web.URL + "?tenant=8"})
+	expect(t, a.Server+a.ID+a.Fingerprint, b.Server+again.ID+again.Fingerprint)
+	if a.ID == b.ID || a.Fingerprint == b.Fingerprint {
+		t.Errorf("two servers share the id %s or the fingerprint %s", a.ID, a.Fingerprint)
+	}
+}
+
+func TestADynamicSkillsURIsKeepTheirSpelling(t *testing.T) {
+	s, ctx := scripted(`{"directoryRead":true}`, nil, dynamic), t.Context()
+	for _, escaped := range []string{"a(1),b.md", "q%26a.md"} {
+		s.Resource(root+escaped, func() string { return escaped })
+	}
+	s.Method("resources/directory/read", func() *protocol.ListResourcesResult {
+		return &protocol.ListResourcesResult{Resources: []protocol.Resource{{URI: root + "q%26a.md"}}}
+	})
+	skill := first(t, s)
+	expect(t, must(skill.ReadFile(ctx, "a(1),b.md")), "a(1),b.md")
+	expect(t, must(skill.ReadFile(ctx, root+"q%26a.md")), "q%26a.md")
+	expect(t, must(skill.ReadFile(ctx, must(skill.ReadDir(ctx, "."))[0])), "q%26a.md")
+	_, err := skill.ReadFile(ctx, "none.md")
+	fails(t, err, fs.ErrNotExist, "none.md")
+}
+
+func TestAFileOverTheMessageLimit(t *testing.T) {
+	s := scripted("{}", map[string]string{"a": strings.Repeat("x", 5000)}, dynamic)
+	_, err := first(t, s, client.WithMessageLimit(4000)).ReadFile(t.Context(), "a")
+	fails(t, err, nil, "raise client.WithMessageLimit")
 }
 
 func TestADynamicSkill(t *testing.T) {
