@@ -268,7 +268,7 @@ func appendNumber(dst []byte, n *node, v reflect.Value) []byte {
 	case n.kind == kindUint:
 		return strconv.AppendUint(dst, v.Uint(), 10)
 	case n.kind == kindFloat:
-		return jsontext.AppendFloat(dst, v.Float(), n.typ.Bits())
+		return rawjson.AppendFloat(dst, v.Float(), n.typ.Bits())
 	case v.Len() == 0:
 		return append(dst, '0')
 	}

@@ -148,3 +148,14 @@ func TestWriterKeepsItsFirstFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendFloatAgreesWithTheStandardLibrary(t *testing.T) {
+	for _, value := range []float64{0, 1, -1.5, 0.1, 1e-6, 9.9e-7, -1e-7, 1e-10, 1e20, 1e21, 123456789.125, math.MaxFloat32, math.SmallestNonzeroFloat64} {
+		for bits, typed := range map[int]any{32: float32(value), 64: value} {
+			want, _ := json.Marshal(typed)
+			if got := rawjson.AppendFloat(nil, value, bits); string(got) != string(want) {
+				t.Errorf("%v in %d bits is %s, want %s", value, bits, got, want)
+			}
+		}
+	}
+}

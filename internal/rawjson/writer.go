@@ -74,7 +74,7 @@ func (w *Writer) Float(key string, value float64) {
 		w.Fail(fmt.Errorf("%s is %v, which JSON cannot hold", key, value))
 	}
 	w.key(key)
-	w.Bytes = jsontext.AppendFloat(w.Bytes, value, 64)
+	w.Bytes = AppendFloat(w.Bytes, value, 64)
 }
 
 // Literal writes text that is known to be one compact JSON value.

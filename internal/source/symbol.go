@@ -54,8 +54,10 @@ func parseSymbol(text string) symbol {
 	}
 	dir, rest := path.Split(text)
 	base, rest, _ := strings.Cut(rest, ".")
-	if unescaped, err := url.PathUnescape(base); err == nil {
-		base = unescaped
+	for range 2 { // Go 1.27 escapes the path of an inlined closure twice
+		if unescaped, err := url.PathUnescape(base); err == nil {
+			base = unescaped
+		}
 	}
 	s.pkgPath = dir + base
 	s.generic = strings.Contains(rest, "[")
