@@ -1,14 +1,24 @@
 MODULES := . interop bench
+NEWEST_GO := go1.27.3
 
-.PHONY: test lint bench
+.PHONY: test test-newest lint bench
 
 # Tests that need Chromium, nginx, Redis or MCP_SCHEMA_DIR skip without them, unless CI is set.
-# Allocations are counted without -race. The test cache cannot see what the last two modules build.
+# The test cache cannot see what the last two modules build.
 test: interop/node_modules/.package-lock.json
 	go test -race ./...
-	go test -run Alloc ./server ./schema
 	cd bench && go test -count=1 ./...
+	cd interop && go test -race ./otel/...
 	cd interop && go test -count=1 ./...
+
+# The library on the newest Go: first as go.mod has it, then in a copy with the newest of every dependency.
+test-newest: export GOTOOLCHAIN := $(NEWEST_GO)
+test-newest:
+	go test ./...
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+		git ls-files -z | xargs -0 cp --parents -t "$$copy" && cd "$$copy" && \
+		go get -u -t ./... && go mod tidy && go test ./... && \
+		cd interop && go get -u -t ./otel/... && go test ./otel/...
 
 lint:
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

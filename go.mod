@@ -3,41 +3,35 @@ module github.com/mcpfunc/mcpfunc
 go 1.26.0
 
 require (
-	github.com/coreos/go-oidc/v3 v3.22.0
-	github.com/creack/pty v1.1.24
-	github.com/go-jose/go-jose/v4 v4.1.8
-	github.com/go-json-experiment/json v1.27.2
-	github.com/google/go-cmp v0.7.0
+	github.com/coreos/go-oidc/v3 v3.16.0
+	github.com/creack/pty v1.1.18
+	github.com/go-jose/go-jose/v4 v4.1.3
+	github.com/go-json-experiment/json v1.27.0
+	github.com/google/go-cmp v0.6.0
 	github.com/invopop/jsonschema v0.14.0
 	github.com/julienschmidt/httprouter v1.3.0
-	github.com/redis/go-redis/v9 v9.24.0
-	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
-	go.opentelemetry.io/otel v1.48.0
-	go.opentelemetry.io/otel/metric v1.48.0
-	go.opentelemetry.io/otel/sdk v1.48.0
-	go.opentelemetry.io/otel/sdk/metric v1.48.0
-	go.opentelemetry.io/otel/trace v1.48.0
-	go.uber.org/goleak v1.3.0
+	github.com/redis/go-redis/v9 v9.5.5
+	github.com/santhosh-tekuri/jsonschema/v6 v6.0.1
+	go.opentelemetry.io/otel v1.24.0
+	go.opentelemetry.io/otel/metric v1.24.0
+	go.opentelemetry.io/otel/trace v1.24.0
+	go.uber.org/goleak v1.2.0
 	go.yaml.in/yaml/v4 v4.0.0-rc.2
-	golang.org/x/sync v0.25.0
-	golang.org/x/sys v0.51.0
-	golang.org/x/term v0.49.0
-	golang.org/x/time v0.16.0
-	golang.org/x/tools v0.54.0
-	pgregory.net/rapid v1.3.0
+	golang.org/x/sync v0.1.0
+	golang.org/x/sys v0.5.0
+	golang.org/x/term v0.1.0
+	golang.org/x/time v0.3.0
+	pgregory.net/rapid v1.1.0
 )
 
 require (
 	github.com/bahlo/generic-list-go v0.2.0 // indirect
 	github.com/buger/jsonparser v1.1.2 // indirect
-	github.com/cespare/xxhash/v2 v2.3.0 // indirect
-	github.com/go-logr/logr v1.4.4 // indirect
+	github.com/cespare/xxhash/v2 v2.2.0 // indirect
+	github.com/dgryski/go-rendezvous v0.0.0-20200823014737-9f7001d12a5f // indirect
+	github.com/go-logr/logr v1.4.1 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
-	github.com/google/uuid v1.6.0 // indirect
 	github.com/pb33f/ordered-map/v2 v2.3.1 // indirect
-	go.opentelemetry.io/auto/sdk v1.2.2 // indirect
-	go.opentelemetry.io/otel/log v1.48.0 // indirect
-	go.uber.org/atomic v1.12.0 // indirect
-	golang.org/x/oauth2 v0.36.0 // indirect
+	golang.org/x/oauth2 v0.28.0 // indirect
 	golang.org/x/text v0.14.0 // indirect
 )

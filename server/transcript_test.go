@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/tools/txtar"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
@@ -83,21 +82,24 @@ func TestTranscripts(t *testing.T) {
 		t.Fatal("no transcripts")
 	}
 	for _, path := range paths {
-		archive, err := txtar.ParseFile(path)
+		text, err := os.ReadFile(path)
 		check(t, err)
-		for i, section := range archive.Files {
-			t.Run(filepath.Base(path)+"/"+section.Name, func(t *testing.T) {
+		sections := strings.Split(string(text), "\n-- ")
+		for i := 1; i < len(sections); i++ {
+			revision, script, _ := strings.Cut(sections[i], " --\n")
+			script = strings.TrimSuffix(script, "\n") + "\n"
+			t.Run(filepath.Base(path)+"/"+revision, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					got := replay(t, protocol.Revision(section.Name), string(section.Data))
-					archive.Files[i].Data = []byte(got)
-					if diff := cmp.Diff(string(section.Data), got); diff != "" && !*update {
+					got := replay(t, protocol.Revision(revision), script)
+					sections[i] = revision + " --\n" + strings.TrimSuffix(got, "\n")
+					if diff := cmp.Diff(script, got); diff != "" && !*update {
 						t.Error(diff)
 					}
 				})
 			})
 		}
 		if *update {
-			check(t, os.WriteFile(path, txtar.Format(archive), 0o644))
+			check(t, os.WriteFile(path, []byte(strings.Join(sections, "\n-- ")+"\n"), 0o644))
 		}
 	}
 }

@@ -2,36 +2,17 @@ package otel_test
 
 import (
 	"context"
-	"fmt"
-
-	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	"go.opentelemetry.io/otel/sdk/trace/tracetest"
+	"log"
 
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/client/otel"
-	"github.com/mcpfunc/mcpfunc/server"
 )
 
-func Example() {
-	exporter := tracetest.NewInMemoryExporter()
-	provider := sdktrace.NewTracerProvider(sdktrace.WithSyncer(exporter))
-	s := server.New("Bookshop")
-	s.Tool(func() int { return 42 }, server.Name("count_books"))
-	ctx, transport := context.Background(), client.InMemory(s)
-
-	traced := client.WithInterceptor(otel.Interceptor(otel.Config{TracerProvider: provider}))
-	c, err := client.Connect(ctx, transport, traced)
+func ExampleInterceptor() {
+	traced := client.WithInterceptor(otel.Interceptor(otel.Config{})) // with OpenTelemetry's global providers
+	c, err := client.Connect(context.Background(), client.Stdio{Command: "./bookshop"}, traced)
 	if err != nil {
-		panic(err)
+		log.Fatal(err)
 	}
 	defer c.Close()
-
-	fmt.Println(client.Call[int](ctx, c, "count_books", nil))
-	for _, span := range exporter.GetSpans() {
-		fmt.Println(span.Name)
-	}
-	// Output:
-	// 42 <nil>
-	// server/discover
-	// tools/call count_books
 }

@@ -194,3 +194,20 @@ func write(t *testing.T, path string, data []byte) {
 		t.Fatal(err)
 	}
 }
+
+// The SDK's log module builds only with the OpenTelemetry of its own release.
+func TestInstallingRaisesNoVersionOfTheUsers(t *testing.T) {
+	user := newModule(t)
+	write(t, filepath.Join(user.dir, "logs.go"), []byte("package main\n\nimport _ \"go.opentelemetry.io/otel/sdk/log\"\n"))
+	user.run("go", "get", "go.opentelemetry.io/otel/sdk/log@v0.19.0")
+	versions := func() string {
+		return user.run("go", "list", "-m", "go.opentelemetry.io/otel", "go.opentelemetry.io/otel/sdk", "golang.org/x/sys")
+	}
+	before := versions()
+	user.run("go", "mod", "edit", "-replace="+modulePath+"="+trackedFiles(t))
+	user.run("go", "mod", "tidy")
+	if after := versions(); after != before {
+		t.Errorf("the user's versions went from\n%s\nto\n%s", before, after)
+	}
+	buildAndGreet(user)
+}

@@ -1,4 +1,4 @@
-package otel_test
+package serverside
 
 import (
 	"context"
@@ -22,7 +22,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/telemetry/telemetrytest"
+	"github.com/mcpfunc/mcpfunc/interop/internal/telemetrytest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/otel"

@@ -1,4 +1,4 @@
-package otel_test
+package server_test
 
 import (
 	"os/exec"

@@ -1,4 +1,4 @@
-package otel_test
+package serverside
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/telemetry/telemetrytest"
+	"github.com/mcpfunc/mcpfunc/interop/internal/telemetrytest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/otel"

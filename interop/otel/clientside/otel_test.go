@@ -1,4 +1,4 @@
-package otel_test
+package clientside
 
 import (
 	"context"
@@ -21,7 +21,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/client/otel"
 	"github.com/mcpfunc/mcpfunc/client/toolset"
-	"github.com/mcpfunc/mcpfunc/internal/telemetry/telemetrytest"
+	"github.com/mcpfunc/mcpfunc/interop/internal/telemetrytest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	serverotel "github.com/mcpfunc/mcpfunc/server/otel"
