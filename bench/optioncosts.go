@@ -10,7 +10,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/bench/internal/check"
 	"github.com/mcpfunc/mcpfunc/bench/internal/wire"
 	"github.com/mcpfunc/mcpfunc/bench/workload"
-	"github.com/mcpfunc/mcpfunc/internal/issuertest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/issuertest"
 )
 
 func optionTable() table {

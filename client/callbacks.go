@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -154,6 +155,5 @@ func (c *Client) answerAll(ctx context.Context, r *request, questions protocol.Q
 
 // encodeAnswer returns an answer as it travels inside a request, where it has no resultType.
 func encodeAnswer(answer protocol.Result) ([]byte, error) {
-	reply, err := protocol.LatestHandshake.Encoder().AppendResult(nil, protocol.ID{}, answer)
-	return rawjson.Lookup(reply, "result"), err
+	return jsonrpc.For(protocol.LatestHandshake).Result(answer)
 }

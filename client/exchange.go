@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -29,7 +30,7 @@ type exchange struct {
 	began    time.Time
 	deadline time.Time // zero if there is none
 	progress []protocol.ProgressParams
-	reply    *protocol.Message
+	reply    *jsonrpc.Message
 }
 
 func (x *exchange) fail(err error) { x.cancel(interruption{err}) }
@@ -110,7 +111,7 @@ func (t *exchanges) find(id protocol.ID) *exchange {
 
 // deliver gives a reply to the request that it names, if that still waits.
 // owner is the exchange whose HTTP response carried it, if any.
-func (t *exchanges) deliver(owner *exchange, reply *protocol.Message) {
+func (t *exchanges) deliver(owner *exchange, reply *jsonrpc.Message) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if x := t.byID[reply.ID]; x != nil {
@@ -141,7 +142,7 @@ func (t *exchanges) report(p protocol.ProgressParams) {
 }
 
 // collect passes on the progress that has arrived, and returns the reply if that has too.
-func (t *exchanges) collect(x *exchange) *protocol.Message {
+func (t *exchanges) collect(x *exchange) *jsonrpc.Message {
 	t.mu.Lock()
 	progress, reply := x.progress, x.reply
 	x.progress = nil

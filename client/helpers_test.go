@@ -18,7 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/webtest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/webtest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
-	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 )
 
 const (
@@ -198,7 +198,7 @@ func statusError(resp *http.Response) *Error {
 	if partial && !slices.Contains(doorStatuses, status) {
 		e.notRun = false // the rest might show it to be a handler's reply
 	}
-	if m, _ := protocol.ParseMessage(body); m.Error != nil {
+	if m, _ := jsonrpc.Parse(body); m.Error != nil {
 		turnedAway := e.notRun && (m.ID.IsZero() || slices.Contains(doorStatuses, status))
 		e = refusal(m.Error)
 		e.notRun = e.notRun || turnedAway

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
-	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 )
 
 // leaseTerm is the longest that a lease delays a notification, or a caller who gives up.
@@ -67,7 +67,7 @@ func (l *lease) await(x *exchange) {
 			return
 		}
 		line, size := lines.Peek()
-		if m, failure := protocol.ParseMessage(line); failure == nil && m.Method == "" && m.ID == x.id {
+		if m, failure := jsonrpc.Parse(line); failure == nil && m.Method == "" && m.ID == x.id {
 			lines.Discard(size)
 			l.exchanges.deliver(nil, m)
 			return

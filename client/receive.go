@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -33,7 +34,7 @@ func junk(data []byte, reason string) error {
 }
 
 func (c *Client) receiveOne(s *session, owner *exchange, data []byte) error {
-	m, failure := protocol.ParseMessage(data)
+	m, failure := jsonrpc.Parse(data)
 	switch {
 	case failure != nil:
 		return junk(data, failure.Message)
@@ -72,7 +73,7 @@ func (c *Client) skip(why error) {
 
 // spoil fails the request that a message which cannot be read was meant for, or every call if its start does not say.
 func (c *Client) spoil(start []byte, err error) {
-	m, _ := protocol.ParseMessage(start)
+	m, _ := jsonrpc.Parse(start)
 	switch x := c.exchanges.find(m.ID); {
 	case m.Method != "" && m.ID.IsZero():
 		c.logger.Warn("skipping a notification", "error", err)
@@ -88,7 +89,7 @@ func (c *Client) spoil(start []byte, err error) {
 }
 
 // hear acts on a notification. One that is malformed is ignored.
-func (c *Client) hear(owner *exchange, m *protocol.Message) {
+func (c *Client) hear(owner *exchange, m *jsonrpc.Message) {
 	if c.callbacks.Notification != nil {
 		c.callbacks.Notification(m.Method, m.Params)
 	}
@@ -127,7 +128,7 @@ func (c *Client) hear(owner *exchange, m *protocol.Message) {
 	}
 }
 
-func (c *Client) changed(owner *exchange, m *protocol.Message, uri string) {
+func (c *Client) changed(owner *exchange, m *jsonrpc.Message, uri string) {
 	event := subscriptions.Event{Kind: subscriptions.Kind(m.Method), Key: uri}
 	if x := c.listenFor(owner, m); x != nil {
 		x.request.listen.listener.offer(event)
@@ -137,7 +138,7 @@ func (c *Client) changed(owner *exchange, m *protocol.Message, uri string) {
 }
 
 // listenFor returns the subscriptions/listen that a notification belongs to, or nil.
-func (c *Client) listenFor(owner *exchange, m *protocol.Message) *exchange {
+func (c *Client) listenFor(owner *exchange, m *jsonrpc.Message) *exchange {
 	var id protocol.ID
 	if owner == nil && id.UnmarshalJSON(m.Routing.SubscriptionID) == nil {
 		owner = c.exchanges.find(id)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -196,7 +197,7 @@ func (c *Client) roundTrip(ctx context.Context, s *session, r *request) (json.Ra
 	} else {
 		err = c.link.send(ctx, outgoing{s, r.method, line, x})
 	}
-	var reply *protocol.Message
+	var reply *jsonrpc.Message
 	if x.posting.Store(false); err != nil {
 		reply = c.exchanges.collect(x) // it may have come on another stream
 	}
@@ -234,7 +235,7 @@ func (c *Client) withdraw(ctx context.Context, x *exchange, why error) {
 }
 
 func (c *Client) notify(ctx context.Context, s *session, method string, params any) error {
-	line, err := s.Revision.Encoder().AppendRequest(nil, protocol.ID{}, method, params)
+	line, err := jsonrpc.For(s.Revision).AppendRequest(nil, protocol.ID{}, method, params)
 	if err != nil {
 		return notRun(err)
 	}

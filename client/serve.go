@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -61,13 +62,13 @@ func (q *questions) withdraw(id protocol.ID) {
 
 // serve replies to a server's request in the background. Close does not wait
 // for that: a callback may be stuck at a prompt that nothing can interrupt.
-func (c *Client) serve(s *session, m *protocol.Message) {
+func (c *Client) serve(s *session, m *jsonrpc.Message) {
 	session := c.life
 	if s.stream != nil {
 		session = s.stream.ctx
 	}
 	ctx, cancel := context.WithCancel(session)
-	id, encoder := m.ID, s.Revision.Encoder()
+	id, encoder := m.ID, jsonrpc.For(s.Revision)
 	answer, reply := c.questions.admit(id, cancel)
 	if !reply {
 		cancel()
@@ -95,7 +96,7 @@ func (c *Client) serve(s *session, m *protocol.Message) {
 	}()
 }
 
-func (c *Client) respond(ctx context.Context, encoder protocol.Encoder, m *protocol.Message) (line []byte) {
+func (c *Client) respond(ctx context.Context, encoder jsonrpc.Encoder, m *jsonrpc.Message) (line []byte) {
 	result, err := c.resultFor(ctx, m)
 	if err == nil {
 		if line, err = encoder.AppendResult(nil, m.ID, result); err == nil {
@@ -112,7 +113,7 @@ func (c *Client) respond(ctx context.Context, encoder protocol.Encoder, m *proto
 	return encoder.AppendError(nil, m.ID, failure)
 }
 
-func (c *Client) resultFor(ctx context.Context, m *protocol.Message) (protocol.Result, error) {
+func (c *Client) resultFor(ctx context.Context, m *jsonrpc.Message) (protocol.Result, error) {
 	if m.Method == protocol.MethodPing {
 		return &protocol.EmptyResult{}, nil
 	}

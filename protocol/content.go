@@ -13,7 +13,7 @@ import (
 // Sampling has [ToolUse] and [ToolResult] in place of the last two.
 type Content interface {
 	json.Marshaler
-	writeBlock(s *shaper)
+	isContent()
 }
 
 // Blocks is a list of content. Decoded blocks are values, not pointers.
@@ -83,26 +83,60 @@ type ToolResult struct {
 	Result    CallToolResult
 }
 
-// MarshalJSON writes the block with its type.
-func (c TextContent) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (TextContent) isContent()      {}
+func (ImageContent) isContent()     {}
+func (AudioContent) isContent()     {}
+func (ResourceLink) isContent()     {}
+func (EmbeddedResource) isContent() {}
+func (ToolUse) isContent()          {}
+func (ToolResult) isContent()       {}
 
 // MarshalJSON writes the block with its type.
-func (c ImageContent) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (c TextContent) MarshalJSON() ([]byte, error) { return tagged("type", "text", plainText(c)) }
 
 // MarshalJSON writes the block with its type.
-func (c AudioContent) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (c ImageContent) MarshalJSON() ([]byte, error) { return tagged("type", "image", plainMedia(c)) }
 
 // MarshalJSON writes the block with its type.
-func (c ResourceLink) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (c AudioContent) MarshalJSON() ([]byte, error) { return tagged("type", "audio", plainMedia(c)) }
 
 // MarshalJSON writes the block with its type.
-func (c EmbeddedResource) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (c ResourceLink) MarshalJSON() ([]byte, error) {
+	return tagged("type", "resource_link", Resource(c))
+}
 
 // MarshalJSON writes the block with its type.
-func (c ToolUse) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (c EmbeddedResource) MarshalJSON() ([]byte, error) {
+	return tagged("type", "resource", plainEmbedded(c))
+}
 
 // MarshalJSON writes the block with its type.
-func (c ToolResult) MarshalJSON() ([]byte, error) { return marshalBlock(c) }
+func (c ToolUse) MarshalJSON() ([]byte, error) { return tagged("type", "tool_use", plainToolUse(c)) }
+
+// MarshalJSON writes the block with its type.
+func (c ToolResult) MarshalJSON() ([]byte, error) {
+	return tagged("type", "tool_result", map[string]string{"toolUseId": c.ToolUseID}, c.Result)
+}
+
+// These have the fields of a block, and not its MarshalJSON.
+type (
+	plainText     TextContent
+	plainMedia    ImageContent
+	plainEmbedded EmbeddedResource
+	plainToolUse  ToolUse
+)
+
+// tagged encodes the fields of some values as one object, after a member that says what it is.
+func tagged(key, kind string, values ...any) ([]byte, error) {
+	var w rawjson.Writer
+	w.Open("", '{')
+	w.Optional(key, kind)
+	for _, value := range values {
+		w.Fields(value)
+	}
+	w.Close('}')
+	return w.Bytes, w.Err
+}
 
 // UnmarshalJSON reads the result from the members of the block itself.
 func (c *ToolResult) UnmarshalJSON(data []byte) error {
@@ -111,8 +145,6 @@ func (c *ToolResult) UnmarshalJSON(data []byte) error {
 	*c = wire.toolResult()
 	return err
 }
-
-func marshalBlock(c Content) ([]byte, error) { return marshal(func(s *shaper) { s.block("", c) }) }
 
 // UnmarshalJSON reads a list of blocks, or a lone block.
 func (b *Blocks) UnmarshalJSON(data []byte) error {

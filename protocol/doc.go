@@ -9,7 +9,7 @@
 //		protocol.ImageContent{Data: png, MIMEType: "image/png"},
 //	}
 //
-// An [Encoder] then shapes each message for the caller's [Revision]: what an
-// older revision lacks is left out, or turned into text. [ParseMessage] reads
-// the other direction. The types also work with encoding/json.
+// The server and the client shape each message for the other end's [Revision]: what
+// an older revision lacks is left out, or turned into text. With encoding/json,
+// the types are read and written as they are.
 package protocol

@@ -37,8 +37,8 @@ func Errorf(code Code, format string, args ...any) *Error {
 // Error returns the message and the code.
 func (e *Error) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }
 
-// in returns the nearest code that r allows a server to send.
-func (c Code) in(r Revision) Code {
+// In returns the nearest code that r allows a server to send.
+func (c Code) In(r Revision) Code {
 	reserved := -32099 <= c && c < CodeUnsupportedRevision
 	switch {
 	case c == CodeResourceNotFound && r.Modern():

@@ -1,27 +1,22 @@
 package protocol_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"log"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
-// One result serves every revision: a client that knows no links gets text.
 func Example() {
-	request, failure := protocol.ParseMessage([]byte(`{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"find"}}`))
-	if failure != nil {
-		log.Fatal(failure)
+	var result protocol.CallToolResult
+	if err := json.Unmarshal([]byte(`{"content":[{"type":"resource_link","uri":"book://1","name":"Emma"}]}`), &result); err != nil {
+		log.Fatal(err)
 	}
-	result := &protocol.CallToolResult{Content: protocol.Blocks{protocol.ResourceLink{URI: "book://1", Name: "Emma"}}}
-	for _, revision := range []protocol.Revision{protocol.Latest, protocol.Revision20241105} {
-		reply, err := revision.Encoder().AppendResult(nil, request.ID, result)
-		if err != nil {
-			log.Fatal(err)
+	for _, block := range result.Content {
+		if link, ok := block.(protocol.ResourceLink); ok {
+			fmt.Println(link.Name, "is at", link.URI)
 		}
-		fmt.Println(string(reply))
 	}
-	// Output:
-	// {"jsonrpc":"2.0","id":7,"result":{"content":[{"type":"resource_link","uri":"book://1","name":"Emma"}],"resultType":"complete"}}
-	// {"jsonrpc":"2.0","id":7,"result":{"content":[{"type":"text","text":"Emma <book://1>"}]}}
+	// Output: Emma is at book://1
 }

@@ -60,8 +60,6 @@ type ElicitationCapability struct {
 	URL  *Capability `json:"url,omitempty"`
 }
 
-func (c *ElicitationCapability) showsForms() bool { return c != nil && (c.Form != nil || c.URL == nil) }
-
 // SamplingCapability says what a client accepts in a request to its model.
 type SamplingCapability struct {
 	Context *Capability `json:"context,omitempty"`

@@ -80,6 +80,15 @@ type SamplingMessage struct {
 	Meta    Meta   `json:"_meta,omitempty"`
 }
 
+// MarshalJSON writes a lone block bare, as every revision reads it.
+func (m SamplingMessage) MarshalJSON() ([]byte, error) {
+	type plain SamplingMessage
+	if len(m.Content) != 1 {
+		return rawjson.Marshal(plain(m))
+	}
+	return tagged("role", string(m.Role), map[string]Content{"content": m.Content[0]}, EmptyResult{m.Meta})
+}
+
 // ModelPreferences guides the client's choice of model. Priorities run from 0 to 1.
 type ModelPreferences struct {
 	Hints                []ModelHint `json:"hints,omitempty"`
@@ -143,12 +152,18 @@ func (p *ElicitParams) Needs(r Revision, has ClientCapabilities) *ClientCapabili
 		}
 		return &ClientCapabilities{Elicitation: &ElicitationCapability{URL: &Capability{}}}
 	}
-	if can.showsForms() && r >= Revision20250618 {
-		if _, ok := formFor(r, p.Schema); ok {
-			return nil
-		}
+	showsForms := can != nil && (can.Form != nil || can.URL == nil)
+	if showsForms && (r >= Revision20251125 || r >= Revision20250618 && !hasMultipleChoice(p.Schema)) {
+		return nil
 	}
 	return &ClientCapabilities{Elicitation: &ElicitationCapability{Form: &Capability{}}}
+}
+
+func hasMultipleChoice(form []byte) (found bool) {
+	r := rawjson.NewReader(rawjson.Lookup(form, "properties"))
+	defer r.Close()
+	r.Object(func([]byte) { found = rawjson.Lookup(r.Value(), "items") != nil || found })
+	return found
 }
 
 // Needs reports a client that cannot sample, or cannot do so with tools.
@@ -192,7 +207,24 @@ func ParseQuestion(method string, params []byte) (Question, error) {
 
 // MarshalJSON writes each question with its method.
 func (qs Questions) MarshalJSON() ([]byte, error) {
-	return marshal(func(s *shaper) { s.questions("", qs) })
+	requests := make(map[string]json.RawMessage, len(qs))
+	for key, q := range qs {
+		mode := ""
+		switch q := q.(type) {
+		case nil:
+			return nil, fmt.Errorf("question %q is nil", key)
+		case *ElicitParams:
+			if mode = "form"; q.URL != "" {
+				mode = "url"
+			}
+		}
+		params, err := tagged("mode", mode, q)
+		if err != nil {
+			return nil, err
+		}
+		requests[key] = fmt.Appendf(nil, `{"method":%q,"params":%s}`, q.Method(), params)
+	}
+	return rawjson.Marshal(requests)
 }
 
 // UnmarshalJSON reads each question as the type that its method names.

@@ -1,5 +1,7 @@
 package protocol
 
+import "github.com/mcpfunc/mcpfunc/internal/rawjson"
+
 // A Resource is an entry of resources/list.
 type Resource struct {
 	URI         string       `json:"uri"`
@@ -30,13 +32,20 @@ type ResourceContents struct {
 	URI      string `json:"uri"`
 	MIMEType string `json:"mimeType,omitempty"`
 	Text     string `json:"text"`
-	Blob     []byte `json:"blob"`
+	Blob     []byte `json:"blob,omitzero"`
 	Meta     Meta   `json:"_meta,omitempty"`
 }
 
 // MarshalJSON writes either text or blob.
 func (c ResourceContents) MarshalJSON() ([]byte, error) {
-	return marshal(func(s *shaper) { s.contents("", &c) })
+	type plain ResourceContents
+	if c.Blob != nil {
+		return rawjson.Marshal(struct {
+			plain
+			Text *string `json:"text,omitzero"`
+		}{plain: plain(c)})
+	}
+	return rawjson.Marshal(plain(c))
 }
 
 // ListResourcesResult is one page of resources.

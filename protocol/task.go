@@ -13,8 +13,11 @@ const (
 	NotificationTask = "notifications/tasks"
 )
 
-// A Task is the state of a request that runs on after its reply. It is that
-// reply, the result of tasks/get, and the params of a status notification.
+// A CreateTaskResult is the reply to a request that has become a task.
+type CreateTaskResult Task
+
+// A Task is the state of a request that runs on after its reply. It is the
+// result of tasks/get, and the params of a status notification.
 type Task struct {
 	ID                 string     `json:"taskId"`
 	Status             TaskStatus `json:"status"`

@@ -23,7 +23,7 @@ const (
 // A decoder converts, checks and stores JSON in one pass.
 type decoder struct {
 	report.List
-	cursor    *loose.Cursor
+	cursor    *rawjson.Reader
 	mode      mode
 	unwrapped bool // the JSON came out of a string, and none inside it may again
 	scratch   []byte
@@ -74,9 +74,9 @@ func decode(n *node, data []byte, m mode) (reflect.Value, error) {
 // read decodes data, and then goes back to the JSON that it was reading.
 func (d *decoder) read(n *node, data []byte, v reflect.Value) {
 	outer := d.cursor
-	d.cursor = loose.Open(data)
+	d.cursor = rawjson.Reread(data)
 	d.value(n, v)
-	if !d.cursor.Close() && !d.Full() {
+	if d.cursor.Close() != nil && !d.Full() {
 		d.Addf("not valid JSON")
 	}
 	d.cursor = outer

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/spectest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/spectest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/schema/handwritten"

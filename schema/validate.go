@@ -105,7 +105,7 @@ func (r *rules) check(l *report.List, value []byte) {
 }
 
 func (r *rules) checkElements(l *report.List, array []byte) {
-	c := loose.Open(array)
+	c := rawjson.Reread(array)
 	defer c.Close()
 	count, seen := 0, distinct{}
 	for c.Enter(); !l.Full() && c.More(); count++ {
@@ -121,7 +121,7 @@ func (r *rules) checkElements(l *report.List, array []byte) {
 }
 
 func (r *rules) checkMembers(l *report.List, object []byte) {
-	c := loose.Open(object)
+	c := rawjson.Reread(object)
 	defer c.Close()
 	count, missing := 0, slices.Clone(r.required)
 	for c.Enter(); !l.Full() && c.More(); count++ {

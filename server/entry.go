@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
@@ -85,7 +86,7 @@ func (e *entry) checkListing() error {
 	if e.meta == nil && e.annotations == nil {
 		return nil
 	}
-	_, err := protocol.Latest.Encoder().Encode(&protocol.ListResourcesResult{Resources: []protocol.Resource{{Meta: e.meta, Annotations: e.annotations}}})
+	_, err := jsonrpc.For(protocol.Latest).Encode(&protocol.ListResourcesResult{Resources: []protocol.Resource{{Meta: e.meta, Annotations: e.annotations}}})
 	return err
 }
 

@@ -19,8 +19,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/spectest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/spectest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -258,7 +259,7 @@ func (w *wire) call(id any, tool string, members ...string) string {
 }
 
 func (w *wire) write(line string) {
-	if m, failure := protocol.ParseMessage([]byte(line)); failure == nil && m.IsRequest() {
+	if m, failure := jsonrpc.Parse([]byte(line)); failure == nil && m.IsRequest() {
 		w.methods.Store(m.ID, m.Method)
 	}
 	if _, err := io.WriteString(w.in, line+"\n"); err != nil {
@@ -273,7 +274,7 @@ func (w *wire) next() string {
 	if err != nil {
 		return "EOF"
 	}
-	m, _ := protocol.ParseMessage(line)
+	m, _ := jsonrpc.Parse(line)
 	found, _ := w.methods.Load(m.ID)
 	method, _ := found.(string)
 	spectest.Validate(w.t, w.revision, method, line)

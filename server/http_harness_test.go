@@ -8,8 +8,9 @@ import (
 	"testing"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/webtest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/webtest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -57,7 +58,7 @@ func (s site) do(method, body string) response {
 	request, err := http.NewRequestWithContext(s.t.Context(), method, s.url, strings.NewReader(body))
 	check(s.t, err)
 	header := []string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream"}
-	if m, _ := protocol.ParseMessage([]byte(body)); m.Routing.Revision != nil {
+	if m, _ := jsonrpc.Parse([]byte(body)); m.Routing.Revision != nil {
 		name, _ := rawjson.Text(m.Routing.Name)
 		header = append(header, "Mcp-Protocol-Version", string(protocol.Latest), "Mcp-Method", m.Method, "Mcp-Name", name)
 	}

@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -107,7 +108,7 @@ func (v *invocation) close(ctx *Context, result protocol.Result, err error) (pro
 
 func (v *invocation) checkSendable(ctx *Context, result protocol.Result) (err error) {
 	defer call.Recover(&err)
-	if _, err := v.call.Peer.Round().Revision.Encoder().Encode(result); err != nil {
+	if _, err := jsonrpc.For(v.call.Peer.Round().Revision).Encode(result); err != nil {
 		return fmt.Errorf("encoding the result: %w", err)
 	}
 	return context.Cause(ctx)

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/lru"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -35,7 +36,7 @@ func (s *Server) list(ctx *Context, c *call.Call, from *catalog) (protocol.Resul
 		if len(rest) > len(entries) {
 			next = cursorAfter(c, entries[len(entries)-1].key)
 		}
-		if page, err = key.revision.Encoder().Encode(newPage(c.Method, entries, next, cache)); err != nil {
+		if page, err = jsonrpc.For(key.revision).Encode(newPage(c.Method, entries, next, cache)); err != nil {
 			return nil, err
 		}
 		snapshot.pages.put(key, page, len(entries))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -78,7 +79,7 @@ func answersSoFar(c *call.Call) (map[string]json.RawMessage, error) {
 
 func (r *replay) ask(ctx context.Context, asked call.Asked) (json.RawMessage, error) {
 	key, q := asked.Key, asked.Question
-	text, err := protocol.Latest.Encoder().AppendRequest([]byte(key), protocol.ID{}, q.Method(), q)
+	text, err := jsonrpc.For(protocol.Latest).AppendRequest([]byte(key), protocol.ID{}, q.Method(), q)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/tasks"
@@ -46,11 +47,11 @@ func newFuzzedServer(t *testing.T) *server.Server {
 }
 
 // repliesTo pipes a script through a server, and returns the replies, a batch counting as one that has no id.
-func repliesTo(t *testing.T, s *server.Server, script string) (replies []*protocol.Message) {
+func repliesTo(t *testing.T, s *server.Server, script string) (replies []*jsonrpc.Message) {
 	var out bytes.Buffer
 	check(t, s.Serve(t.Context(), strings.NewReader(script), &out))
 	for line := range bytes.Lines(out.Bytes()) {
-		m, failure := protocol.ParseMessage(line)
+		m, failure := jsonrpc.Parse(line)
 		if !json.Valid(line) || !utf8.Valid(line) || failure != nil && line[0] != '[' {
 			t.Fatalf("the server wrote %q: %v", line, failure)
 		}
@@ -76,7 +77,7 @@ func FuzzLines(f *testing.F) {
 		due, optional, awaited := 0, 0, map[protocol.ID]int{}
 		lines := frame.NewLineReader(strings.NewReader(script), len(script)+1)
 		for line, err := lines.Next(); err == nil; line, err = lines.Next() {
-			switch m, failure := protocol.ParseMessage(line); {
+			switch m, failure := jsonrpc.Parse(line); {
 			case line[0] == '[':
 				due++
 				optional += 1 + bytes.Count(line, []byte("requestId"))

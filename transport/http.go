@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/internal/header"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -142,7 +143,7 @@ func claimsModern(h http.Header) bool {
 }
 
 // checkHeaders makes sure that a proxy that routes on a modern request's headers saw what the server acts on.
-func checkHeaders(h http.Header, m *protocol.Message) *protocol.Error {
+func checkHeaders(h http.Header, m *jsonrpc.Message) *protocol.Error {
 	switch {
 	case !m.IsRequest(), m.Routing.Revision == nil && !claimsModern(h):
 		return nil
@@ -246,5 +247,5 @@ func busy(w http.ResponseWriter, id protocol.ID, message string) {
 func fail(w http.ResponseWriter, status int, id protocol.ID, failure *protocol.Error) {
 	w.Header().Set("Content-Type", typeJSON)
 	w.WriteHeader(status)
-	_, _ = w.Write(protocol.Latest.Encoder().AppendError(nil, id, failure))
+	_, _ = w.Write(jsonrpc.For(protocol.Latest).AppendError(nil, id, failure))
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -15,11 +16,11 @@ import (
 const maxBatch = 1000
 
 // parse reads one message, and returns the id that a refusal of it must carry, if it can find one.
-func (o *Options) parse(data []byte) (*protocol.Message, protocol.ID, *protocol.Error) {
+func (o *Options) parse(data []byte) (*jsonrpc.Message, protocol.ID, *protocol.Error) {
 	if rawjson.DeeperThan(data, o.Depth) {
 		return nil, salvageID(data, data), invalid("the message is nested deeper than the limit of %d", o.Depth)
 	}
-	m, failure := protocol.ParseMessage(data)
+	m, failure := jsonrpc.Parse(data)
 	switch {
 	case !m.IsRequest() && failure == nil, failure != nil && (m.Result != nil || m.Error != nil):
 		return m, protocol.ID{}, failure // an answer's id is one of ours, not the client's
@@ -37,7 +38,7 @@ var trailingID = sync.OnceValue(func() *regexp.Regexp {
 // be parsed, so that its sender is not left waiting.
 func salvageID(head, tail []byte) protocol.ID {
 	const reach = 256
-	m, _ := protocol.ParseMessage(head[:min(len(head), reach)])
+	m, _ := jsonrpc.Parse(head[:min(len(head), reach)])
 	if m.Method == "" && bytes.Contains(head[:min(len(head), reach)], []byte(`"result"`)) {
 		return protocol.ID{}
 	}
@@ -53,7 +54,7 @@ func invalid(format string, args ...any) *protocol.Error {
 
 // refuse answers a message that never reaches the Conn.
 func refuse(conn Conn, out Stream, id protocol.ID, failure *protocol.Error) {
-	out.Reply(conn.Revision().Encoder().AppendError(nil, id, failure), &Status{Code: http.StatusBadRequest})
+	out.Reply(jsonrpc.For(conn.Revision()).AppendError(nil, id, failure), &Status{Code: http.StatusBadRequest})
 }
 
 // start runs a job, if there is one, without holding up the messages behind it.
@@ -141,8 +142,8 @@ func (b *batch) Reply(message []byte, status *Status) {
 		b.status = nil
 	}
 	if len(b.replies) > b.limit && message != nil {
-		m, _ := protocol.ParseMessage(message) // the server encoded it
-		message = protocol.Revision20250326.Encoder().AppendError(nil, m.ID, protocol.Errorf(protocol.CodeInternalError,
+		m, _ := jsonrpc.Parse(message) // the server encoded it
+		message = jsonrpc.For(protocol.Revision20250326).AppendError(nil, m.ID, protocol.Errorf(protocol.CodeInternalError,
 			"The request was served, but its reply was dropped: the batch's replies are over the limit of %d bytes. Send smaller batches.", b.limit))
 	}
 	if message != nil {

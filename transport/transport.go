@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -39,7 +40,7 @@ type Conn interface {
 	// Accept takes in a message, and may keep it. r is nil on a pipe. For a
 	// request, out.Reply is called exactly once: before Accept returns nil, or
 	// else some time after the returned Job is run.
-	Accept(ctx context.Context, m *protocol.Message, r *http.Request, out Stream) Job
+	Accept(ctx context.Context, m *jsonrpc.Message, r *http.Request, out Stream) Job
 	// Revision returns the revision that initialize settled on, or else the latest.
 	Revision() protocol.Revision
 	// Drain says that no more input will come. It returns when every request is answered.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -62,7 +63,7 @@ func (c *Call) Check(q protocol.Question) error {
 		}
 		return unsupported
 	}
-	_, err := round.Revision.Encoder().AppendRequest(nil, protocol.ID{}, q.Method(), q)
+	_, err := jsonrpc.For(round.Revision).AppendRequest(nil, protocol.ID{}, q.Method(), q)
 	return err
 }
 

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
@@ -29,7 +30,7 @@ type Call struct {
 	Method  string
 	Name    string // of the tool or prompt, or the resource's URI
 	Params  json.RawMessage
-	Routing *protocol.Routing
+	Routing *jsonrpc.Routing
 
 	Host   Host
 	Peer   Peer
@@ -166,7 +167,7 @@ func (c *Call) Reading(ctx context.Context, uri string) *Call {
 	quoted := rawjson.Quote(nil, uri)
 	return &Call{
 		Context: ctx, Method: protocol.MethodReadResource, Name: uri,
-		Params: slices.Concat([]byte(`{"uri":`), quoted, []byte("}")), Routing: &protocol.Routing{URI: quoted},
+		Params: slices.Concat([]byte(`{"uri":`), quoted, []byte("}")), Routing: &jsonrpc.Routing{URI: quoted},
 		Host: c.Host, Peer: c.Peer, Parent: c,
 	}
 }

@@ -47,7 +47,7 @@ type mirrorFinder struct {
 
 // schema reads a schema, or an array of them. It is reachable if only "properties" leads to it.
 func (f *mirrorFinder) schema(reachable bool) {
-	if !f.AtObject() {
+	if f.Peek() != '{' {
 		f.Array(func() { f.schema(false) })
 		return
 	}

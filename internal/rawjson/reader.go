@@ -22,10 +22,15 @@ type Reader struct {
 var readers = sync.Pool{New: func() any { return new(Reader) }}
 
 // NewReader starts at the beginning of data. Call Close when done.
-func NewReader(data []byte) *Reader {
+func NewReader(data []byte) *Reader { return newReader(data, false) }
+
+// Reread is [NewReader] for JSON whose keys are known to be unique, and does not check them again.
+func Reread(data []byte) *Reader { return newReader(data, true) }
+
+func newReader(data []byte, anyKeys bool) *Reader {
 	r := readers.Get().(*Reader)
 	r.data, r.buffer, r.err = data, *bytes.NewBuffer(data), nil
-	r.decoder.Reset(&r.buffer, lenientText)
+	r.decoder.Reset(&r.buffer, lenientText, jsontext.AllowDuplicateNames(anyKeys))
 	return r
 }
 
@@ -48,54 +53,93 @@ func (r *Reader) Close() error {
 // IsDuplicate reports whether err is about a key that an object has twice.
 func IsDuplicate(err error) bool { return errors.Is(err, jsontext.ErrDuplicateName) }
 
-// AtObject reports whether the next value is an object.
-func (r *Reader) AtObject() bool { return r.err == nil && r.decoder.PeekKind() == '{' }
+// Stop ends the walk with an error.
+func (r *Reader) Stop() { r.err = errStopped }
 
-// Value reads the next value. It returns nil after an error.
-func (r *Reader) Value() []byte {
+var errStopped = errors.New("stopped")
+
+// Peek returns the first byte of the next value, '0' for any number, or 0 after an error.
+func (r *Reader) Peek() byte {
 	if r.err != nil {
-		return nil
+		return 0
 	}
-	value, err := r.decoder.ReadValue()
-	if r.err = err; err != nil {
-		return nil
+	return byte(r.decoder.PeekKind())
+}
+
+// Value reads the next value or key. After an error it returns null.
+func (r *Reader) Value() []byte {
+	if r.err == nil {
+		var value jsontext.Value
+		if value, r.err = r.decoder.ReadValue(); r.err == nil {
+			end := r.Offset()
+			return r.data[end-len(value) : end : end]
+		}
 	}
-	end := int(r.decoder.InputOffset())
-	return r.data[end-len(value) : end : end]
+	return []byte("null")
+}
+
+// Enter reads the bracket that opens an object or array.
+func (r *Reader) Enter() {
+	if r.err == nil {
+		_, r.err = r.decoder.ReadToken()
+	}
+}
+
+// More reports whether the open object or array goes on, and leaves it if not.
+func (r *Reader) More() bool {
+	if next := r.Peek(); next != '}' && next != ']' && next != 0 {
+		return true
+	}
+	r.Enter()
+	return false
+}
+
+// Offset counts the bytes read.
+func (r *Reader) Offset() int { return int(r.decoder.InputOffset()) }
+
+// Since returns the one value that was read after offset.
+func (r *Reader) Since(offset int) []byte {
+	end := r.Offset()
+	return bytes.TrimLeft(r.data[offset:end:end], ",: \t\r\n")
 }
 
 // Object reads the next value and returns its text. If it is an object, member
 // is called with each key, and must read that key's value.
 func (r *Reader) Object(member func(key []byte)) []byte {
-	if !r.AtObject() {
+	if r.Peek() != '{' {
 		return r.Value()
 	}
-	_, r.err = r.decoder.ReadToken()
-	start := r.decoder.InputOffset() - 1
-	for r.err == nil && r.decoder.PeekKind() != '}' {
-		if key := r.Value(); key != nil {
+	r.Enter()
+	start := r.Offset() - 1
+	for r.More() {
+		if key := r.Value(); r.err == nil {
 			member(Unquote(key))
 		}
 	}
 	if r.err != nil {
 		return nil
 	}
-	_, r.err = r.decoder.ReadToken()
-	end := r.decoder.InputOffset()
-	return r.data[start:end:end]
+	return r.data[start:r.Offset():r.Offset()]
+}
+
+// Array reads the next value. If it is an array, element is called before each of its elements, and must read it.
+func (r *Reader) Array(element func()) {
+	if r.Peek() != '[' {
+		r.Value()
+		return
+	}
+	for r.Enter(); r.More(); {
+		element()
+	}
 }
 
 // Elements reads the next value, which must begin an array, and yields its elements.
 func (r *Reader) Elements() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		_, r.err = r.decoder.ReadToken()
-		for r.err == nil && r.decoder.PeekKind() != ']' {
-			if element := r.Value(); element != nil && !yield(element) {
+		for r.Enter(); r.More(); {
+			if element := r.Value(); r.err == nil && !yield(element) {
 				return
 			}
-		}
-		if r.err == nil {
-			_, r.err = r.decoder.ReadToken()
 		}
 	}
 }
@@ -106,7 +150,7 @@ func Lookup(data []byte, path ...string) []byte {
 		r := NewReader(data)
 		data = nil
 		r.Object(func(key []byte) {
-			if value := r.Value(); string(key) == name {
+			if value := r.Value(); string(key) == name && r.err == nil {
 				data = value
 			}
 		})

@@ -119,3 +119,24 @@ func (w *Writer) Fields(value any) {
 		w.Fail(fmt.Errorf("a %T does not encode as a JSON object", value))
 	}
 }
+
+// Compact is a JSON object that this module encoded, so it needs no check.
+type Compact []byte
+
+// Rewrite rebuilds an object, in order, from the members that edit returns for each of its own.
+func Rewrite(object []byte, edit func(key string, value []byte) []byte) []byte {
+	var w Writer
+	w.Open("", '{')
+	r := NewReader(object)
+	defer r.Close()
+	r.Object(func(key []byte) {
+		if members := edit(string(key), r.Value()); members != nil {
+			w.Literal("", string(members))
+		}
+	})
+	w.Close('}')
+	return w.Bytes
+}
+
+// Member returns the text of one member of an object.
+func Member(key string, value []byte) []byte { return append(append(Quote(nil, key), ':'), value...) }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -31,7 +32,7 @@ type conn struct {
 
 	mu      sync.Mutex
 	running map[protocol.ID]*exchange
-	asked   map[protocol.ID]chan<- *protocol.Message
+	asked   map[protocol.ID]chan<- *jsonrpc.Message
 	feed    *feed // nil until initialize
 	closed  bool
 }
@@ -59,7 +60,7 @@ func (c *conn) Revision() protocol.Revision {
 	return protocol.Latest
 }
 
-func (c *conn) Accept(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) transport.Job {
+func (c *conn) Accept(ctx context.Context, m *jsonrpc.Message, r *http.Request, out transport.Stream) transport.Job {
 	if !m.IsRequest() {
 		if !c.overhear(m) && c.shared != nil {
 			c.shared.passOn(ctx, m)
@@ -77,7 +78,7 @@ func (c *conn) Accept(ctx context.Context, m *protocol.Message, r *http.Request,
 }
 
 // overhear takes in a notification or an answer, and reports whether it was for something here.
-func (c *conn) overhear(m *protocol.Message) bool {
+func (c *conn) overhear(m *jsonrpc.Message) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch m.Method {

@@ -5,13 +5,14 @@ import (
 	"context"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/transport"
 )
 
 // Detach starts a flight that has no request of its own. It is bound by the same limits as any other.
 func (f *flight) Detach(ctx context.Context, serve func(*call.Call) (protocol.Result, error), to call.Delegate) (cancel func(), err error) {
-	m, out := &protocol.Message{Method: f.Method, Params: f.Params, Routing: *f.Routing}, new(delegateStream)
+	m, out := &jsonrpc.Message{Method: f.Method, Params: f.Params, Routing: *f.Routing}, new(delegateStream)
 	d := f.layer.stateless.newFlight(ctx, m, nil, out)
 	out.flight, d.first.weight = d, f.first.weight
 	d.Name, d.Route, d.Variables, d.Origin, d.delegate = f.Name, f.Route, f.Variables, &f.Call, &to
@@ -47,7 +48,7 @@ func (s *delegateStream) Reply(message []byte, _ *transport.Status) {
 
 func (s *delegateStream) done(message []byte) (err error) {
 	defer call.Recover(&err)
-	m, _ := protocol.ParseMessage(message) // it was encoded here
+	m, _ := jsonrpc.Parse(message) // it was encoded here
 	s.flight.delegate.Done(bytes.Clone(m.Result), m.Error)
 	return nil
 }

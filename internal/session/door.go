@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/header"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -23,10 +24,10 @@ const (
 	flightOverhead = 1 << 10
 )
 
-var noRouting protocol.Routing
+var noRouting jsonrpc.Routing
 
 // weigh estimates what a call holds. Its message is the most of that, unless it is dense with objects.
-func weigh(m *protocol.Message) int {
+func weigh(m *jsonrpc.Message) int {
 	const small, objectBytes = 4 << 10, 256
 	if m.Size < small {
 		return m.Size + flightOverhead
@@ -34,7 +35,7 @@ func weigh(m *protocol.Message) int {
 	return m.Size + flightOverhead + objectBytes*bytes.Count(m.Params, []byte("{"))
 }
 
-func (c *conn) newFlight(ctx context.Context, m *protocol.Message, r *http.Request, out transport.Stream) *flight {
+func (c *conn) newFlight(ctx context.Context, m *jsonrpc.Message, r *http.Request, out transport.Stream) *flight {
 	f := &flight{layer: c.layer, roster: &c.layer.calls}
 	f.Context, f.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	f.Method, f.Params, f.Routing, f.Host, f.Peer = m.Method, m.Params, &m.Routing, c.layer.Core, f
@@ -112,7 +113,7 @@ func (c *conn) identify(f *flight) *call.Refusal {
 		"Invalid params: a request needs %s of %q in its _meta, or a session that began with initialize", protocol.MetaRevision, protocol.Latest)
 }
 
-func (e *exchange) readModernMeta(meta *protocol.Routing) *call.Refusal {
+func (e *exchange) readModernMeta(meta *jsonrpc.Routing) *call.Refusal {
 	if !rawjson.IsObject(meta.ClientCapabilities) {
 		return badRequest(protocol.CodeInvalidParams, "Invalid params: _meta needs an object under %s", protocol.MetaClientCapabilities)
 	}
@@ -187,7 +188,7 @@ func holdsMore(value []byte, limit int) bool {
 	r, count := rawjson.NewReader(value), 0
 	defer r.Close()
 	skip := func() { r.Value(); count++ }
-	if r.AtObject() {
+	if r.Peek() == '{' {
 		r.Object(func([]byte) { skip() })
 	} else {
 		r.Array(skip)

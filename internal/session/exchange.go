@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/transport"
 )
@@ -42,11 +43,11 @@ type outcome struct {
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (e *exchange) encoder() protocol.Encoder {
+func (e *exchange) encoder() jsonrpc.Encoder {
 	if e.Revision.Modern() {
 		return e.conn.layer.modern
 	}
-	return e.Revision.Encoder()
+	return jsonrpc.For(e.Revision)
 }
 
 // withdraw cancels the call unless this request has been answered. It never waits.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -210,7 +211,7 @@ func (d *feed) Send(message []byte) error {
 
 // pump delivers the session's events, as the caller in ctx may see them.
 func (c *conn) pump(ctx context.Context, r *http.Request, out transport.Sender) {
-	f := c.newFlight(ctx, &protocol.Message{Method: protocol.MethodSubscribe}, r, nil)
+	f := c.newFlight(ctx, &jsonrpc.Message{Method: protocol.MethodSubscribe}, r, nil)
 	defer f.cancel(nil)
 	f.first.Client = &c.terms.Load().Client
 	ctx, cancel := untilExpiry(ctx, f.first.Caller)

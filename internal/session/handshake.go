@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -143,7 +144,7 @@ func (l *Layer) nextQuestion() protocol.ID {
 // askByRequest sends a question as a request of the server's own, and waits for the response.
 func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
 	c, id := e.conn, e.conn.layer.nextQuestion()
-	response := make(chan *protocol.Message, 1)
+	response := make(chan *jsonrpc.Message, 1)
 	defer c.expect(id, response)()
 	var to transport.Sender = e
 	err := e.request(to, id, q.Method(), q)
@@ -171,18 +172,18 @@ func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.
 	}
 }
 
-func answerIn(m *protocol.Message) (json.RawMessage, error) {
+func answerIn(m *jsonrpc.Message) (json.RawMessage, error) {
 	if m.Error != nil {
 		return nil, call.Publicf("The client could not answer: %.200s", m.Error.Message)
 	}
 	return m.Result, nil
 }
 
-func (c *conn) expect(id protocol.ID, response chan<- *protocol.Message) (forget func()) {
+func (c *conn) expect(id protocol.ID, response chan<- *jsonrpc.Message) (forget func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.asked == nil {
-		c.asked = map[protocol.ID]chan<- *protocol.Message{}
+		c.asked = map[protocol.ID]chan<- *jsonrpc.Message{}
 	}
 	c.asked[id] = response
 	return func() {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/cluster"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -63,7 +64,7 @@ type Limits struct {
 // A Layer is the transport.Handler of one server.
 type Layer struct {
 	Config
-	modern    protocol.Encoder
+	modern    jsonrpc.Encoder
 	stateless *conn
 
 	calls, listens roster
@@ -78,7 +79,7 @@ type Layer struct {
 
 // New returns a Layer that is ready to serve.
 func New(config Config) *Layer {
-	l := &Layer{Config: config, modern: protocol.Latest.Encoder().As(config.Info), stopped: make(chan struct{})}
+	l := &Layer{Config: config, modern: jsonrpc.For(protocol.Latest).As(config.Info), stopped: make(chan struct{})}
 	l.calls.budget = budget{count: l.Limits.Requests, bytes: l.Limits.RequestBytes, name: "requests"}
 	l.listens.budget = budget{count: l.Limits.Listens, bytes: l.Limits.SubscriptionBytes, name: "subscriptions"}
 	l.paused.limits, l.sessions.limits = &l.Limits, &l.Limits

@@ -113,7 +113,7 @@ func (f *flight) announce(event subscriptions.Event, out transport.Sender) error
 	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	*buffer = f.first.encoder().AppendChange((*buffer)[:0], f.first.ID, string(event.Kind), event.Key)
+	*buffer, _ = f.first.encoder().AppendChange((*buffer)[:0], f.first.ID, string(event.Kind), event.Key, nil)
 	return out.Send(*buffer)
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/mcpfunc/mcpfunc/internal/cluster"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -32,7 +33,7 @@ func (s *shared) order(op string, argument []byte) []byte {
 }
 
 // passOn gives an answer to the replica that asked, and a cancellation to all.
-func (s *shared) passOn(ctx context.Context, m *protocol.Message) {
+func (s *shared) passOn(ctx context.Context, m *jsonrpc.Message) {
 	to, elsewhere := s.node.Elsewhere(m.ID.String())
 	if m.Method != "" {
 		to = ""
@@ -73,7 +74,7 @@ func (l *Layer) serveOrder(_ context.Context, request []byte, reply func([]byte)
 		if err := rawjson.Unmarshal(argument, &m); err != nil {
 			return err
 		}
-		s.overhear(&protocol.Message{ID: m.ID, Method: m.Method, Params: m.Params, Result: m.Result, Error: m.Error})
+		s.overhear(&jsonrpc.Message{ID: m.ID, Method: m.Method, Params: m.Params, Result: m.Result, Error: m.Error})
 		return nil
 	}
 	if string(op) != opRelease { // the record names this copy before it has finished taking over
@@ -176,7 +177,7 @@ func (l *Layer) serveRetry(ctx context.Context, request []byte, reply func([]byt
 	if err != nil {
 		return err
 	}
-	m, failure := protocol.ParseMessage(relayed.Body)
+	m, failure := jsonrpc.Parse(relayed.Body)
 	if failure != nil {
 		return fmt.Errorf("a relayed retry: %w", failure)
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mcpfunc/mcpfunc/internal/issuertest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/issuertest"
 	"github.com/mcpfunc/mcpfunc/interop/internal/rig"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/redistest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/redistest"
 	"github.com/mcpfunc/mcpfunc/interop/conformance"
 	"github.com/mcpfunc/mcpfunc/interop/internal/rig"
 	"github.com/mcpfunc/mcpfunc/protocol"

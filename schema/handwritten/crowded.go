@@ -3,8 +3,8 @@ package handwritten
 import (
 	"fmt"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/schema"
-	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 )
 
 // mostValues bounds what a caller sends, since the validator keeps hundreds of bytes for each value that fails.
@@ -14,12 +14,12 @@ func isCrowded(value []byte) bool {
 	if len(value) < 2*mostValues {
 		return false
 	}
-	c := loose.Open(value)
+	c := rawjson.Reread(value)
 	defer c.Close()
 	return countValues(c) > mostValues
 }
 
-func countValues(c *loose.Cursor) int {
+func countValues(c *rawjson.Reader) int {
 	kind, count := c.Peek(), 1
 	if kind != '{' && kind != '[' {
 		c.Value()

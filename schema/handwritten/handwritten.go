@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 	"github.com/mcpfunc/mcpfunc/schema/internal/report"
@@ -106,7 +107,7 @@ func notJSON() error { return &schema.Error{Problems: []schema.Problem{{Message:
 
 func (d *document) validate(value []byte) error {
 	var problems report.List
-	c := loose.Open(value)
+	c := rawjson.Reread(value)
 	instance := instanceOf(c, &problems)
 	if c.Close(); problems.Len() == 0 {
 		if failure, ok := errors.AsType[*jsonschema.ValidationError](d.compiled.Validate(instance)); ok {

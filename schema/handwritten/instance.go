@@ -11,7 +11,7 @@ import (
 
 // instanceOf reads the next value in the form that the validator takes. It
 // refuses a number such as 1e999999, which the validator would spell out in full.
-func instanceOf(c *loose.Cursor, problems *report.List) any {
+func instanceOf(c *rawjson.Reader, problems *report.List) any {
 	switch c.Peek() {
 	case '{':
 		object := map[string]any{}

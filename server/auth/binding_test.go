@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/issuertest"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/issuertest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/auth"

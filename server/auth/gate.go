@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -133,5 +134,5 @@ func (g *gate) refuse(w http.ResponseWriter, c challenge) {
 func fail(w http.ResponseWriter, status int, failure *protocol.Error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(protocol.Latest.Encoder().AppendError(nil, protocol.ID{}, failure))
+	_, _ = w.Write(jsonrpc.For(protocol.Latest).AppendError(nil, protocol.ID{}, failure))
 }

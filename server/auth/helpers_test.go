@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/issuertest"
-	"github.com/mcpfunc/mcpfunc/internal/webtest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/issuertest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/webtest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/auth"

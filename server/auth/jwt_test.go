@@ -15,7 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/issuertest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/issuertest"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/auth"
 )

@@ -14,8 +14,8 @@ import (
 	goredis "github.com/redis/go-redis/v9"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/issuertest"
-	"github.com/mcpfunc/mcpfunc/internal/redistest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/issuertest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/redistest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/auth"

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/telemetry"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -29,7 +30,7 @@ func outcomeOf(c *call.Call, result protocol.Result, err error) telemetry.Outcom
 
 // sentAs returns the code that a revision has in place of code, which only its encoder knows.
 func sentAs(code protocol.Code, revision protocol.Revision) protocol.Code {
-	reply := revision.Encoder().AppendError(nil, protocol.ID{}, &protocol.Error{Code: code})
+	reply := jsonrpc.For(revision).AppendError(nil, protocol.ID{}, &protocol.Error{Code: code})
 	sent, _ := strconv.Atoi(string(rawjson.Lookup(reply, "error", "code")))
 	return protocol.Code(sent)
 }

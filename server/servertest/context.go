@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
@@ -30,7 +31,7 @@ func (c *Client) Context() *server.Context {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(model.Context))
 	context.AfterFunc(c.t.Context(), func() { cancel(nil) })
 	return server.From(&call.Call{
-		Context: ctx, Method: protocol.MethodCallTool, Routing: &protocol.Routing{}, Host: model.Host,
+		Context: ctx, Method: protocol.MethodCallTool, Routing: &jsonrpc.Routing{}, Host: model.Host,
 		Peer: &directPeer{Peer: model.Peer, client: c, cancel: cancel},
 	})
 }

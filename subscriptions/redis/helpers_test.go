@@ -18,7 +18,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/internal/frame"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/redistest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/redistest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/tasks"

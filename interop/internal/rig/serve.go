@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/webtest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/webtest"
 )
 
 const (

@@ -135,7 +135,7 @@ func unwrap(quoted []byte) []byte {
 	for len(text) > 1 && text[0] == '0' && '0' <= text[1] && text[1] <= '9' {
 		text = text[1:]
 	}
-	if rawjson.DeeperThan(text, mostNesting) || !jsontext.Value(text).IsValid(anyText) {
+	if rawjson.DeeperThan(text, mostNesting) || !jsontext.Value(text).IsValid(jsontext.AllowInvalidUTF8(true)) {
 		return nil
 	}
 	return text

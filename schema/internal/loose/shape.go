@@ -32,12 +32,12 @@ func (s *Shape) Conform(value []byte) []byte {
 // rewrite appends value, conformed. If it came out of a string, no object or
 // array inside it may do so again.
 func (s *Shape) rewrite(dst, value []byte, unwrapped bool) []byte {
-	c := Open(value)
+	c := rawjson.Reread(value)
 	defer c.Close()
 	return s.next(dst, c, unwrapped)
 }
 
-func (s *Shape) next(dst []byte, c *Cursor, unwrapped bool) []byte {
+func (s *Shape) next(dst []byte, c *rawjson.Reader, unwrapped bool) []byte {
 	switch {
 	case s == nil:
 		return append(dst, c.Value()...)
@@ -57,7 +57,7 @@ func (s *Shape) next(dst []byte, c *Cursor, unwrapped bool) []byte {
 	return append(dst, value...)
 }
 
-func (s *Shape) object(dst []byte, c *Cursor, unwrapped bool) []byte {
+func (s *Shape) object(dst []byte, c *rawjson.Reader, unwrapped bool) []byte {
 	dst = append(dst, '{')
 	absent := slices.Clone(s.Defaults)
 	for c.Enter(); c.More(); {
@@ -80,7 +80,7 @@ func (s *Shape) object(dst []byte, c *Cursor, unwrapped bool) []byte {
 	return append(dst, '}')
 }
 
-func (s *Shape) array(dst []byte, c *Cursor, unwrapped bool) []byte {
+func (s *Shape) array(dst []byte, c *rawjson.Reader, unwrapped bool) []byte {
 	dst = append(dst, '[')
 	c.Enter()
 	for i := 0; c.More(); i++ {

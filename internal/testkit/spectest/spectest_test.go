@@ -3,7 +3,7 @@ package spectest_test
 import (
 	"testing"
 
-	"github.com/mcpfunc/mcpfunc/internal/spectest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/spectest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 

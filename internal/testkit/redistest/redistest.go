@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/webtest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/webtest"
 )
 
 // A Server is a redis-server on loopback.

@@ -1,4 +1,4 @@
-package protocol_test
+package jsonrpc_test
 
 import (
 	"encoding/json"
@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -30,11 +31,11 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func parse(t *testing.T, data []byte) *protocol.Message {
+func parse(t *testing.T, data []byte) *jsonrpc.Message {
 	t.Helper()
-	m, failure := protocol.ParseMessage(data)
+	m, failure := jsonrpc.Parse(data)
 	if failure != nil {
-		t.Fatalf("ParseMessage(%s): %v", data, failure)
+		t.Fatalf("Parse(%s): %v", data, failure)
 	}
 	return m
 }
@@ -57,10 +58,10 @@ func sameJSON(t *testing.T, got []byte, want string, ignored ...string) {
 // encode returns a whole message that has body as its result, or else as its params.
 func encode(r protocol.Revision, method string, body any) ([]byte, error) {
 	if result, ok := body.(protocol.Result); ok {
-		return r.Encoder().AppendResult(nil, one, result)
+		return jsonrpc.For(r).AppendResult(nil, one, result)
 	}
 	if strings.HasPrefix(method, "notifications/") {
-		return r.Encoder().AppendRequest(nil, protocol.ID{}, method, body)
+		return jsonrpc.For(r).AppendRequest(nil, protocol.ID{}, method, body)
 	}
-	return r.Encoder().AppendRequest(nil, one, method, body)
+	return jsonrpc.For(r).AppendRequest(nil, one, method, body)
 }

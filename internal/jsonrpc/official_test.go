@@ -1,4 +1,4 @@
-package protocol_test
+package jsonrpc_test
 
 import (
 	"encoding/json"
@@ -7,15 +7,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/spectest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/spectest"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
 // A trip decodes JSON into this package's types and encodes it again.
 type trip func(t *testing.T, data []byte) []byte
 
-var latest = protocol.Latest.Encoder()
+var latest = jsonrpc.For(protocol.Latest)
 
 // trips has the trip for each definition that has examples, but for whole messages.
 var trips = map[string]trip{

@@ -1,4 +1,4 @@
-package protocol_test
+package jsonrpc_test
 
 import (
 	"bytes"
@@ -12,8 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/spectest"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/spectest"
 	p "github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -83,7 +84,7 @@ func TestZeroResultsAreValid(t *testing.T) {
 	} {
 		for _, r := range p.Revisions() {
 			if r.HasMethod(method) {
-				spectest.ValidateExact(t, r, method, must(r.Encoder().As(program).AppendResult(nil, one, result)))
+				spectest.ValidateExact(t, r, method, must(jsonrpc.For(r).As(program).AppendResult(nil, one, result)))
 			}
 		}
 	}

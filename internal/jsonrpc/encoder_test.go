@@ -1,11 +1,12 @@
-package protocol_test
+package jsonrpc_test
 
 import (
 	"encoding/json"
 	"fmt"
 	"testing"
 
-	"github.com/mcpfunc/mcpfunc/internal/spectest"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/internal/testkit/spectest"
 	p "github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -34,7 +35,7 @@ func TestErrorCodes(t *testing.T) {
 
 func sentCode(t *testing.T, r p.Revision, code p.Code) p.Code {
 	data := []byte(`{"elicitations":[],"requiredCapabilities":{},"requested":"1","supported":[]}`)
-	line := r.Encoder().AppendError(nil, one, &p.Error{Code: code, Message: "m", Data: data})
+	line := jsonrpc.For(r).AppendError(nil, one, &p.Error{Code: code, Message: "m", Data: data})
 	spectest.Validate(t, r, "", line)
 	return parse(t, line).Error.Code
 }
@@ -42,7 +43,7 @@ func sentCode(t *testing.T, r p.Revision, code p.Code) p.Code {
 func TestErrorWithoutAnIDOrUsableData(t *testing.T) {
 	for r, id := range map[p.Revision]string{nov24: `"id":null,`, jun25: `"id":null,`, nov25: "", jul26: ""} {
 		for _, data := range []string{"", "{", `{"a":1,"a":2}`} {
-			got := r.Encoder().AppendError([]byte("> "), p.ID{}, &p.Error{Code: 1, Message: "m", Data: []byte(data)})
+			got := jsonrpc.For(r).AppendError([]byte("> "), p.ID{}, &p.Error{Code: 1, Message: "m", Data: []byte(data)})
 			if want := `> {"jsonrpc":"2.0",` + id + `"error":{"code":1,"message":"m"}}`; string(got) != want {
 				t.Errorf("%s, data %q: got %s, want %s", r, data, got, want)
 			}
@@ -60,7 +61,7 @@ func TestServerInfoSignsModernResults(t *testing.T) {
 		{jul26, p.Meta{"a": 1}, `{"resultType":"complete","_meta":{"a":1,"io.modelcontextprotocol/serverInfo":{"name":"s","version":"1"}}}`},
 		{jul26, p.Meta{p.MetaServerInfo: "own"}, `{"resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"own"}}`},
 	} {
-		encoder := c.revision.Encoder().As(p.Implementation{Name: "s", Version: "1"})
+		encoder := jsonrpc.For(c.revision).As(p.Implementation{Name: "s", Version: "1"})
 		sameJSON(t, parse(t, must(encoder.AppendResult(nil, one, &p.EmptyResult{Meta: c.meta}))).Result, c.want)
 	}
 }
@@ -75,7 +76,7 @@ func TestAppendChange(t *testing.T) {
 		nov25: {p.ID{}, p.NotificationResourceUpdated, "", `{"uri":""}`},
 		jul26: {p.StringID("l"), p.NotificationResourceUpdated, "a:b", `{"uri":"a:b","_meta":{"io.modelcontextprotocol/subscriptionId":"l"}}`},
 	} {
-		line := r.Encoder().AppendChange(nil, c.listen, c.method, c.uri)
+		line := must(jsonrpc.For(r).AppendChange(nil, c.listen, c.method, c.uri, nil))
 		spectest.ValidateExact(t, r, "", line)
 		sameJSON(t, parse(t, line).Params, c.want)
 	}
@@ -85,7 +86,7 @@ func TestEncodingAheadChangesNothing(t *testing.T) {
 	for _, s := range samples {
 		for _, r := range p.Revisions() {
 			if result, ok := s.body.(p.Result); ok && r >= s.since {
-				got, want := must(encode(r, "", must(r.Encoder().Encode(result)))), must(encode(r, "", result))
+				got, want := must(encode(r, "", must(jsonrpc.For(r).Encode(result)))), must(encode(r, "", result))
 				if string(got) != string(want) {
 					t.Errorf("%s: got %s, want %s", r, got, want)
 				}

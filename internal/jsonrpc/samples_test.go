@@ -1,4 +1,4 @@
-package protocol_test
+package jsonrpc_test
 
 import (
 	"encoding/json"

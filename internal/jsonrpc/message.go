@@ -1,20 +1,22 @@
-package protocol
+// Package jsonrpc parses the messages of MCP, and encodes each for a revision.
+package jsonrpc
 
 import (
 	"bytes"
 	"encoding/json"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
 // A Message is a received request, notification or response. Its JSON fields
 // alias the parsed text, and are nil where the sender left them out.
 type Message struct {
-	ID     ID     // zero in a notification
-	Method string // empty in a response
+	ID     protocol.ID // zero in a notification
+	Method string      // empty in a response
 	Params json.RawMessage
 	Result json.RawMessage
-	Error  *Error
+	Error  *protocol.Error
 	Size   int // of the parsed text, in bytes
 
 	// Routing has the parts of Params that decide where a request goes.
@@ -34,16 +36,16 @@ type Routing struct {
 // IsRequest reports whether m awaits a reply.
 func (m *Message) IsRequest() bool { return m.Method != "" && !m.ID.IsZero() }
 
-// ParseMessage reads one JSON-RPC message in a single pass. With an error it
+// Parse reads one JSON-RPC message in a single pass. With an error it
 // still returns what it understood, so that the reply can carry the id.
-func ParseMessage(data []byte) (*Message, *Error) {
+func Parse(data []byte) (*Message, *protocol.Error) {
 	var (
 		m                           Message
 		version, id, method, failed []byte
 		miscased                    []byte
 	)
 	r := rawjson.NewReader(data)
-	isObject := r.AtObject()
+	isObject := r.Peek() == '{'
 	r.Object(func(key []byte) {
 		switch string(key) {
 		case "jsonrpc":
@@ -67,45 +69,45 @@ func ParseMessage(data []byte) (*Message, *Error) {
 	})
 	err := r.Close()
 	m.Size = len(data)
-	m.ID, _ = parseID(id)
+	_ = m.ID.UnmarshalJSON(id)
 	m.Method, _ = rawjson.Text(method)
 
 	switch {
 	case rawjson.IsDuplicate(err):
-		return &m, invalid("%.200v", err)
+		return &m, Invalid("%.200v", err)
 	case err != nil:
-		return &m, Errorf(CodeParseError, "Parse error: %.200v", err)
+		return &m, protocol.Errorf(protocol.CodeParseError, "Parse error: %.200v", err)
 	case !isObject:
-		return &m, invalid("a message must be a JSON object")
+		return &m, Invalid("a message must be a JSON object")
 	case miscased != nil:
-		return &m, invalid("unknown member %q: names are case-sensitive", miscased)
+		return &m, Invalid("unknown member %q: names are case-sensitive", miscased)
 	case len(version) == 0 || version[0] != '"' || string(rawjson.Unquote(version)) != "2.0":
-		return &m, invalid(`jsonrpc must be "2.0"`)
+		return &m, Invalid(`jsonrpc must be "2.0"`)
 	case method == nil:
 		return &m, m.checkResponse(failed)
 	case m.Method == "":
-		return &m, invalid("method must be a string that is not empty")
+		return &m, Invalid("method must be a string that is not empty")
 	case id != nil && m.ID.IsZero():
-		return &m, invalid("id must be a string or an integer")
+		return &m, Invalid("id must be a string or an integer")
 	case !rawjson.IsAbsent(m.Params) && !rawjson.IsObject(m.Params):
-		return &m, invalid("params must be an object")
+		return &m, Invalid("params must be an object")
 	}
 	return &m, nil
 }
 
-func (m *Message) checkResponse(failed []byte) *Error {
+func (m *Message) checkResponse(failed []byte) *protocol.Error {
 	if rawjson.IsAbsent(failed) {
 		if m.Result == nil {
-			return invalid("a message needs a method, a result or an error")
+			return Invalid("a message needs a method, a result or an error")
 		}
 		if m.ID.IsZero() {
-			return invalid("a result needs an id that is a string or an integer")
+			return Invalid("a result needs an id that is a string or an integer")
 		}
 		return nil
 	}
-	m.Result, m.Error = nil, new(Error)
+	m.Result, m.Error = nil, new(protocol.Error)
 	if err := rawjson.Unmarshal(failed, m.Error); err != nil || rawjson.IsAbsent(rawjson.Lookup(failed, "code")) {
-		return invalid("error must have an integer code and a message")
+		return Invalid("error must have an integer code and a message")
 	}
 	return nil
 }
@@ -133,17 +135,17 @@ func (f *Routing) readParam(r *rawjson.Reader, key []byte) {
 
 func (f *Routing) readMeta(key, value []byte) {
 	switch string(key) {
-	case MetaRevision:
+	case protocol.MetaRevision:
 		f.Revision = value
-	case MetaClientInfo:
+	case protocol.MetaClientInfo:
 		f.ClientInfo = value
-	case MetaClientCapabilities:
+	case protocol.MetaClientCapabilities:
 		f.ClientCapabilities = value
-	case MetaLogLevel:
+	case protocol.MetaLogLevel:
 		f.LogLevel = value
-	case MetaProgressToken:
+	case protocol.MetaProgressToken:
 		f.ProgressToken = value
-	case MetaSubscriptionID:
+	case protocol.MetaSubscriptionID:
 		f.SubscriptionID = value
 	}
 }
@@ -158,6 +160,7 @@ func isMiscased(key []byte) bool {
 	return false
 }
 
-func invalid(format string, args ...any) *Error {
-	return Errorf(CodeInvalidRequest, "Invalid request: "+format, args...)
+// Invalid returns the error for a message that is not a valid request.
+func Invalid(format string, args ...any) *protocol.Error {
+	return protocol.Errorf(protocol.CodeInvalidRequest, "Invalid request: "+format, args...)
 }

@@ -1,4 +1,4 @@
-package protocol
+package jsonrpc
 
 import (
 	"bytes"
@@ -9,9 +9,10 @@ import (
 	"slices"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
-func (s *shaper) questions(key string, questions Questions) {
+func (s *shaper) questions(key string, questions protocol.Questions) {
 	s.Open(key, '{')
 	for _, name := range slices.Sorted(maps.Keys(questions)) {
 		quoted := rawjson.Quote(nil, name)
@@ -28,7 +29,7 @@ func (s *shaper) questions(key string, questions Questions) {
 }
 
 // questionMeta returns the _meta of a form or a request to sample, which have none inside a modern result.
-func (s *shaper) questionMeta(meta Meta) Meta {
+func (s *shaper) questionMeta(meta protocol.Meta) protocol.Meta {
 	if s.revision.Modern() {
 		return nil
 	}
@@ -36,18 +37,18 @@ func (s *shaper) questionMeta(meta Meta) Meta {
 }
 
 // askable fails unless some client of the revision could answer q.
-func (s *shaper) askable(q Question) {
+func (s *shaper) askable(q protocol.Question) {
 	if q.Needs(s.revision, ablestClient) != nil {
 		s.Fail(fmt.Errorf("revision %s cannot carry this %s request", s.revision, q.Method()))
 	}
 }
 
-var ablestClient = ClientCapabilities{
-	Elicitation: &ElicitationCapability{Form: &Capability{}, URL: &Capability{}},
-	Sampling:    &SamplingCapability{Tools: &Capability{}},
+var ablestClient = protocol.ClientCapabilities{
+	Elicitation: &protocol.ElicitationCapability{Form: &protocol.Capability{}, URL: &protocol.Capability{}},
+	Sampling:    &protocol.SamplingCapability{Tools: &protocol.Capability{}},
 }
 
-func (s *shaper) elicit(p *ElicitParams) {
+func (s *shaper) elicit(p *protocol.ElicitParams) {
 	s.askable(p)
 	s.String("message", p.Message)
 	if p.URL != "" {
@@ -58,44 +59,39 @@ func (s *shaper) elicit(p *ElicitParams) {
 		}
 		return
 	}
-	if !s.before(Revision20251125) {
+	if !s.before(protocol.Revision20251125) {
 		s.Literal("mode", `"form"`)
 	}
 	if !rawjson.IsObject(bytes.TrimSpace(p.Schema)) {
 		s.Fail(errors.New("a question for the user needs a form or a URL"))
 	}
-	form, _ := formFor(s.revision, p.Schema)
-	s.Raw("requestedSchema", form)
+	s.Raw("requestedSchema", formFor(s.revision, p.Schema))
 }
 
-// formFor returns a form as r spells it, or false if r cannot show it.
-// 2025-06-18 has no multiple choice, has defaults for booleans only, and labels a choice with enumNames.
-func formFor(r Revision, form []byte) ([]byte, bool) {
-	if r >= Revision20251125 {
-		return form, true
+// formFor returns a form as r spells it. 2025-06-18 has defaults for booleans only, and labels a choice with enumNames.
+func formFor(r protocol.Revision, form []byte) []byte {
+	if r >= protocol.Revision20251125 {
+		return form
 	}
-	ok := true
-	form = rewrite(form, func(key string, properties []byte) []byte {
+	return rawjson.Rewrite(form, func(key string, properties []byte) []byte {
 		if key == "$schema" {
 			return nil
 		}
 		if key != "properties" {
-			return member(key, properties)
+			return rawjson.Member(key, properties)
 		}
-		return member(key, rewrite(properties, func(name string, field []byte) []byte {
-			return member(name, rewrite(field, func(keyword string, value []byte) []byte {
-				ok = ok && keyword != "items"
+		return rawjson.Member(key, rawjson.Rewrite(properties, func(name string, field []byte) []byte {
+			return rawjson.Member(name, rawjson.Rewrite(field, func(keyword string, value []byte) []byte {
 				switch {
 				case keyword == "oneOf":
 					return enumNames(value)
 				case keyword == "default" && string(rawjson.Lookup(field, "type")) != `"boolean"`:
 					return nil
 				}
-				return member(keyword, value)
+				return rawjson.Member(keyword, value)
 			}))
 		}))
 	})
-	return form, ok
 }
 
 func enumNames(oneOf []byte) []byte {
@@ -104,7 +100,7 @@ func enumNames(oneOf []byte) []byte {
 		Title string `json:"title"`
 	}
 	if json.Unmarshal(oneOf, &choices) != nil {
-		return member("oneOf", oneOf)
+		return rawjson.Member("oneOf", oneOf)
 	}
 	var values, titles []string
 	for _, choice := range choices {
@@ -116,37 +112,18 @@ func enumNames(oneOf []byte) []byte {
 	return w.Bytes
 }
 
-// rewrite rebuilds an object, in order, from the members that edit returns for each of its own.
-func rewrite(object []byte, edit func(key string, value []byte) []byte) []byte {
-	var w rawjson.Writer
-	w.Open("", '{')
-	r := rawjson.NewReader(object)
-	defer r.Close()
-	r.Object(func(key []byte) {
-		if members := edit(string(key), r.Value()); members != nil {
-			w.Literal("", string(members))
-		}
-	})
-	w.Close('}')
-	return w.Bytes
-}
-
-func member(key string, value []byte) []byte {
-	return append(append(rawjson.Quote(nil, key), ':'), value...)
-}
-
-func (s *shaper) createMessage(p *CreateMessageParams) {
+func (s *shaper) createMessage(p *protocol.CreateMessageParams) {
 	s.askable(p)
 	s.Open("messages", '[')
 	for _, message := range p.Messages {
-		turns := []Blocks{message.Content}
-		if s.before(Revision20251125) { // one block a message
+		turns := []protocol.Blocks{message.Content}
+		if s.before(protocol.Revision20251125) { // one block a message
 			turns = slices.Collect(slices.Chunk(message.Content, 1))
 		}
 		for _, content := range turns {
 			s.Open("", '{')
 			s.turn(message.Role, content)
-			if !s.before(Revision20251125) {
+			if !s.before(protocol.Revision20251125) {
 				s.meta(message.Meta)
 			}
 			s.Close('}')
@@ -157,21 +134,21 @@ func (s *shaper) createMessage(p *CreateMessageParams) {
 		writeList(s, "tools", p.Tools, s.tool)
 	}
 	rest := struct {
-		CreateMessageParams
-		Messages []SamplingMessage `json:"messages,omitempty"`
+		protocol.CreateMessageParams
+		Messages []protocol.SamplingMessage `json:"messages,omitempty"`
 	}{CreateMessageParams: *p}
 	rest.Tools, rest.Meta = nil, nil
 	s.Fields(&rest)
 }
 
 // turn writes the role and content of a sampling message.
-func (s *shaper) turn(role Role, content Blocks) {
+func (s *shaper) turn(role protocol.Role, content protocol.Blocks) {
 	s.role(role)
 	if len(content) == 1 {
 		s.content("content", content[0], true)
 		return
 	}
-	if s.before(Revision20251125) {
+	if s.before(protocol.Revision20251125) {
 		s.Fail(fmt.Errorf("a sampled message has one block in revision %s, not %d", s.revision, len(content)))
 	}
 	s.blocks("content", content, true)

@@ -1,4 +1,4 @@
-package protocol_test
+package jsonrpc_test
 
 import (
 	"bytes"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	p "github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -21,7 +22,7 @@ func TestIDsAreEchoedAsSent(t *testing.T) {
 		}
 		seen[m.ID] = true
 		for _, r := range p.Revisions() {
-			result, failure := must(r.Encoder().AppendResult(nil, m.ID, &p.EmptyResult{})), r.Encoder().AppendError(nil, m.ID, &p.Error{})
+			result, failure := must(jsonrpc.For(r).AppendResult(nil, m.ID, &p.EmptyResult{})), jsonrpc.For(r).AppendError(nil, m.ID, &p.Error{})
 			if want := []byte(`"id":` + id + `,`); !bytes.Contains(result, want) || !bytes.Contains(failure, want) {
 				t.Errorf("id %s came back in %s and %s", id, result, failure)
 			}
@@ -71,9 +72,9 @@ var refusals = []struct {
 	{`{"jsonrpc":"2.0","id":1,"error":{}}`, p.CodeInvalidRequest, "1", "code"},
 }
 
-func TestParseMessageRefuses(t *testing.T) {
+func TestParseRefuses(t *testing.T) {
 	for _, c := range refusals {
-		m, failure := p.ParseMessage([]byte(c.text))
+		m, failure := jsonrpc.Parse([]byte(c.text))
 		if failure == nil || failure.Code != c.code || !strings.Contains(failure.Error(), c.hint) || m.ID.String() != c.id {
 			t.Errorf("%s: got id %q and %v, want id %q and code %d about %q", c.text, m.ID, failure, c.id, c.code, c.hint)
 		}
@@ -86,18 +87,18 @@ const routed = `{"name":"n","uri":2,"arguments":{"name":0},"cursor":4,"requestSt
 const routedMeta = `{"progressToken":7,"io.modelcontextprotocol\/protocolVersion":8,"io.modelcontextprotocol/clientInfo":9,
 	"io.modelcontextprotocol/clientCapabilities":10,"io.modelcontextprotocol/logLevel":11,"io.modelcontextprotocol/subscriptionId":12}`
 
-var accepted = map[string]p.Message{
+var accepted = map[string]jsonrpc.Message{
 	` {"method":"a","jsonrpc":"2.0","extra":1} `:                    {Method: "a"},
 	`{"jsonrpc":"2.0","id":1,"method":"\ud800","params":null}`:      {ID: one, Method: "\uFFFD", Params: raw(`null`)},
 	`{"jsonrpc":"2.0","id":1,"result":{},"error":null}`:             {ID: one, Result: raw(`{}`)},
 	`{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":"no"}}`: {Error: p.Errorf(1, "no")},
-	`{"jsonrpc":"2.0","method":"a","params": ` + routed + `}`: {Method: "a", Params: raw(routed), Routing: p.Routing{
+	`{"jsonrpc":"2.0","method":"a","params": ` + routed + `}`: {Method: "a", Params: raw(routed), Routing: jsonrpc.Routing{
 		Name: raw(`"n"`), URI: raw(`2`), Arguments: raw(`{"name":0}`), Cursor: raw(`4`), RequestState: raw(`5`), InputResponses: raw(`6`), Meta: raw(routedMeta),
 		ProgressToken: raw(`7`), Revision: raw(`8`), ClientInfo: raw(`9`), ClientCapabilities: raw(`10`), LogLevel: raw(`11`), SubscriptionID: raw(`12`),
 	}},
 }
 
-func TestParseMessageAccepts(t *testing.T) {
+func TestParseAccepts(t *testing.T) {
 	for text, want := range accepted {
 		want.Size = len(text)
 		if diff := cmp.Diff(&want, parse(t, []byte(text))); diff != "" {
@@ -106,7 +107,7 @@ func TestParseMessageAccepts(t *testing.T) {
 	}
 }
 
-func FuzzParseMessage(f *testing.F) {
+func FuzzParse(f *testing.F) {
 	for _, c := range refusals {
 		f.Add(c.text)
 	}
@@ -115,7 +116,7 @@ func FuzzParseMessage(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		data := []byte(text)
-		m, failure := p.ParseMessage(data)
+		m, failure := jsonrpc.Parse(data)
 		if string(data) != text {
 			t.Fatalf("the input became %q", data)
 		}
