@@ -39,6 +39,31 @@ type Callbacks struct {
 	Notification func(method string, params json.RawMessage)
 }
 
+func (cb *Callbacks) add(more Callbacks) {
+	if more.Elicit != nil {
+		cb.Elicit = more.Elicit
+	}
+	if more.ElicitURL != nil {
+		cb.ElicitURL = more.ElicitURL
+	}
+	if more.Sample != nil {
+		cb.Sample = more.Sample
+	}
+	if more.Roots != nil {
+		cb.Roots = more.Roots
+	}
+	if earlier := cb.Log; earlier == nil {
+		cb.Log = more.Log
+	} else if more.Log != nil {
+		cb.Log = func(p protocol.LogParams) { earlier(p); more.Log(p) }
+	}
+	if earlier := cb.Notification; earlier == nil {
+		cb.Notification = more.Notification
+	} else if more.Notification != nil {
+		cb.Notification = func(method string, params json.RawMessage) { earlier(method, params); more.Notification(method, params) }
+	}
+}
+
 func (cb *Callbacks) hasAny() bool {
 	return cb.Elicit != nil || cb.ElicitURL != nil || cb.Sample != nil || cb.Roots != nil || cb.Log != nil || cb.Notification != nil
 }

@@ -3,7 +3,7 @@
 //
 // [Connect] takes a [Transport], which says where the server is: [Stdio] for a
 // child process, [HTTP] or [SSE] for a URL, [InMemory] for a server in this
-// process. It finds out which revision the server speaks.
+// process, [Dialer] for anything else. It finds out which revision the server speaks.
 //
 //	c, err := client.Connect(ctx, client.HTTP{URL: "https://example.com/mcp"})
 //	if err != nil {

@@ -60,8 +60,9 @@ func WithMessageLimit(bytes int) Option {
 	return func(s *settings) { s.limit = min(max(bytes, 1), 1<<30) }
 }
 
-// WithCallbacks sets the funcs that answer the server's questions and hear its messages.
-func WithCallbacks(callbacks Callbacks) Option { return func(s *settings) { s.callbacks = callbacks } }
+// WithCallbacks adds funcs that answer the server's questions and hear its messages.
+// Of two that answer the same kind of question, the later is used. All that hear are called.
+func WithCallbacks(callbacks Callbacks) Option { return func(s *settings) { s.callbacks.add(callbacks) } }
 
 // WithCapabilities lets edit change what the client declares, which is what
 // its [Callbacks] can answer and the tasks extension. Extensions is never nil.

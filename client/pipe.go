@@ -20,6 +20,7 @@ const (
 
 // A peer is what runs at the far end of a pipe.
 type peer interface {
+	// ended is nil if only the connection shows that.
 	ended() <-chan struct{}
 	// outcome says how it ended, once it has.
 	outcome() error
@@ -53,7 +54,7 @@ func (p *pipe) start() {
 		close(p.drained)
 		if errors.Is(err, io.EOF) {
 			err = errors.New("the server closed its output")
-			if ends(p.peer.ended(), exitLag) {
+			if ended := p.peer.ended(); ended != nil && ends(ended, exitLag) {
 				err = p.peer.outcome()
 			}
 		}
@@ -146,6 +147,9 @@ func (p *pipe) close(ctx context.Context, _ *session) error {
 	p.out.Close()
 	defer p.in.Close()
 	for _, over := range []<-chan struct{}{p.peer.ended(), p.drained} { // a child of its own may be the real server
+		if over == nil {
+			continue
+		}
 		select {
 		case <-over:
 		case <-ctx.Done():

@@ -6,8 +6,8 @@ import (
 )
 
 // A Transport says where a server is and how to reach it: a [Stdio], an [HTTP],
-// an [SSE] or an [InMemory]. It holds no connection, so one value serves any
-// number of calls of [Connect].
+// an [SSE], an [InMemory], or a [Dialer] of your own. It holds no connection, so
+// one value serves any number of calls of [Connect].
 type Transport interface {
 	// String names the server, without arguments, credentials or a query.
 	String() string

@@ -2,10 +2,12 @@ package context
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
+	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -53,11 +55,11 @@ func (c *Context) Elicit(message string, answer any, options ...AskOption) error
 	if answer == nil {
 		answer = new(struct{})
 	}
-	form, err := formOf(c.call, answer, o)
+	form, err := formOf(c.request, answer, o)
 	if err != nil {
 		return err
 	}
-	raw, err := c.call.Ask(c, o.key, &protocol.ElicitParams{Message: message, Schema: form.JSON()})
+	raw, err := c.request.Call.Ask(c, o.key, &protocol.ElicitParams{Message: message, Schema: form.JSON()})
 	if err != nil {
 		return err
 	}
@@ -74,16 +76,17 @@ func (c *Context) ElicitURL(message, page string, wait func(context.Context) err
 	if wait == nil {
 		return errors.New("ElicitURL needs a wait func: only the server can tell that the work on the page is done")
 	}
-	q := &protocol.ElicitParams{Message: message, URL: page, ElicitationID: c.call.ElicitationID(page)}
-	raw, err := c.call.Ask(c, collect(options).key, q)
+	id := fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.Request().CallID()+page))) // the same when a round is replayed
+	q := &protocol.ElicitParams{Message: message, URL: page, ElicitationID: id}
+	raw, err := c.request.Call.Ask(c, collect(options).key, q)
 	if err != nil {
 		return err
 	}
 	if _, err := accepted(raw); err != nil {
 		return err
 	}
-	defer c.call.Pause()()
-	ctx, cancel := context.WithTimeoutCause(c, c.call.Host.QuestionTimeout(), call.ErrExpired)
+	defer c.Pause()()
+	ctx, cancel := context.WithTimeoutCause(c, c.request.Host.QuestionTimeout(), call.ErrExpired)
 	defer cancel()
 	if err := wait(ctx); err != nil {
 		if errors.Is(err, ctx.Err()) {
@@ -91,14 +94,14 @@ func (c *Context) ElicitURL(message, page string, wait func(context.Context) err
 		}
 		return err
 	}
-	c.call.Peer.Notify(protocol.NotificationElicitationComplete, protocol.Meta{"elicitationId": q.ElicitationID})
+	c.request.Call.Notify(protocol.NotificationElicitationComplete, protocol.Meta{"elicitationId": q.ElicitationID})
 	return nil
 }
 
 // Sample asks the client's model for a reply, and waits. The protocol deprecates
 // sampling: prefer calling a model's API yourself.
 func (c *Context) Sample(params protocol.CreateMessageParams, options ...AskOption) (*protocol.CreateMessageResult, error) {
-	raw, err := c.call.Ask(c, collect(options).key, &params)
+	raw, err := c.request.Call.Ask(c, collect(options).key, &params)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +115,7 @@ func (c *Context) Sample(params protocol.CreateMessageParams, options ...AskOpti
 // Roots asks which folders the client works in, and waits. The protocol
 // deprecates roots: prefer an argument or a setting.
 func (c *Context) Roots(options ...AskOption) ([]protocol.Root, error) {
-	raw, err := c.call.Ask(c, collect(options).key, &protocol.ListRootsParams{})
+	raw, err := c.request.Call.Ask(c, collect(options).key, &protocol.ListRootsParams{})
 	if err != nil {
 		return nil, err
 	}
@@ -121,9 +124,17 @@ func (c *Context) Roots(options ...AskOption) ([]protocol.Root, error) {
 	return result.Roots, err
 }
 
+// Pause marks the call as waiting for a person until resume is called, as a question does.
+// That time counts against no timeout or concurrency limit, and the limits on paused calls apply.
+func (c *Context) Pause() (resume func()) { return sync.OnceFunc(c.request.Call.Pause()) }
+
+// OnPause calls f each time that the call begins or stops waiting for a person, until stop
+// is called. The call waits for f. One last call of f may overlap stop, or follow it.
+func (c *Context) OnPause(f func(paused bool)) (stop func()) { return c.request.Call.Watch(f) }
+
 // Form returns the question that [Context.Elicit] would ask, for a handler that drives its own rounds.
 func (r Request) Form(message string, answer any, options ...AskOption) (protocol.Question, error) {
-	form, err := formOf(r.call, answer, collect(options))
+	form, err := formOf(r.served, answer, collect(options))
 	if err != nil {
 		return nil, err
 	}
@@ -132,13 +143,13 @@ func (r Request) Form(message string, answer any, options ...AskOption) (protoco
 
 // State returns the State with which the handler ended its last round, or nil.
 // The client can neither read nor alter it.
-func (r Request) State() []byte { return r.call.State }
+func (r Request) State() []byte { return r.served.State }
 
 // Answer reads the answer that came with this round under key, or returns
 // [ErrNoAnswer]. answer points to a form's struct, as for [Context.Elicit], or
 // to a protocol.CreateMessageResult or protocol.ListRootsResult.
 func (r Request) Answer(key string, answer any, options ...AskOption) error {
-	raw, ok := r.call.Answers[key]
+	raw, ok := r.served.Answers[key]
 	if !ok {
 		return ErrNoAnswer
 	}
@@ -148,19 +159,19 @@ func (r Request) Answer(key string, answer any, options ...AskOption) error {
 	case *protocol.ListRootsResult:
 		return decodeAnswer(raw, answer, "roots")
 	}
-	form, err := formOf(r.call, answer, collect(options))
+	form, err := formOf(r.served, answer, collect(options))
 	if err != nil {
 		return err
 	}
 	return fill(form, raw, answer)
 }
 
-func formOf(c *call.Call, answer any, o askOptions) (*schema.Input, error) {
+func formOf(r *call.Request, answer any, o askOptions) (*schema.Input, error) {
 	target := reflect.ValueOf(answer)
 	if target.Kind() != reflect.Pointer || target.IsNil() || target.Elem().Kind() != reflect.Struct && o.form == nil {
 		return nil, fmt.Errorf("an answer must be a pointer to a struct, not %T; a struct with no fields asks only to accept or decline", answer)
 	}
-	return schema.NewForm(target.Type().Elem(), schema.Options{Source: c.Host.Source(), Document: o.form})
+	return schema.NewForm(target.Type().Elem(), schema.Options{Source: r.Host.Source(), Document: o.form})
 }
 
 func fill(form *schema.Input, raw []byte, answer any) error {

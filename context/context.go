@@ -30,17 +30,17 @@ import (
 // context.Context that ends when the caller cancels, times out or goes away, and
 // when the handler returns. It is safe for concurrent use, and harmless afterwards.
 type Context struct {
-	parent context.Context
-	call   *call.Call
+	parent  context.Context
+	request *call.Request
 }
 
-// From returns the Context that ctx is or derives from, or nil.
+// From returns the Context that ctx derives from, with the deadline and values of ctx. It is nil outside a call.
 func From(ctx context.Context) *Context {
-	if c, ok := ctx.Value(call.ScopeKey{}).(*Context); ok {
+	if c, ok := ctx.(*Context); ok {
 		return c
 	}
-	if c := call.From(ctx); c != nil {
-		return &Context{ctx, c}
+	if r := call.From(ctx); r != nil {
+		return &Context{ctx, r}
 	}
 	return nil
 }
@@ -61,41 +61,38 @@ func (c *Context) Err() error {
 }
 
 // Value implements context.Context. It finds what middleware put there, HTTP middleware too.
-func (c *Context) Value(key any) any {
-	if key == (call.ScopeKey{}) {
-		return c
-	}
-	return c.parent.Value(key)
-}
+func (c *Context) Value(key any) any { return c.parent.Value(key) }
 
 // RequestID returns the JSON-RPC id of the request being served. It prints as 3 or abc.
-func (c *Context) RequestID() protocol.ID { return c.call.Peer.Round().ID }
+func (c *Context) RequestID() protocol.ID { return c.request.Call.Sender().ID }
 
 // Request returns the rest of what is known about the request.
-func (c *Context) Request() Request { return Request{c.call} }
+func (c *Context) Request() Request { return Request{c.request} }
 
 // Header returns the request's HTTP header, or nil on stdio. It is the
 // client's input, and never proof of who the client is.
 func (c *Context) Header() http.Header {
-	c.call.MarkPersonal()
-	return c.call.Peer.Round().Header
+	c.request.Call.MarkPersonal()
+	return c.request.Call.Sender().Header
 }
 
 // ReadResource reads one of the server's own resources as the caller would,
 // through the same middleware and access rules. A resource that reads itself,
 // directly or not, gets an error.
 func (c *Context) ReadResource(uri string) ([]protocol.ResourceContents, error) {
-	return c.call.Host.ReadResource(c, c.call, uri)
+	return c.request.Host.Read(c.request.Reading(c, uri))
 }
 
 // CheckResource returns the error with which the access rules would refuse the
 // caller a read of uri, or nil. It runs neither middleware nor the resource.
-func (c *Context) CheckResource(uri string) error { return c.call.Host.Admit(c.call.Reading(c, uri)) }
+func (c *Context) CheckResource(uri string) error {
+	return c.request.Host.Admit(c.request.Reading(c, uri))
+}
 
 // ReportProgress tells a caller who asked for it how far the work has come;
 // total is 0 if unknown. A progress that is no more than the last is dropped.
 func (c *Context) ReportProgress(progress, total float64, message string) {
-	c.call.Progress(progress, total, message)
+	c.request.Call.Progress(progress, total, message)
 }
 
 // NotifyToolsChanged tells every subscriber to list the tools again.
@@ -112,15 +109,15 @@ func (c *Context) NotifyResourcesChanged() { c.publish(subscriptions.ResourcesCh
 func (c *Context) NotifyResourceUpdated(uri string) { c.publish(subscriptions.ResourceUpdated, uri) }
 
 func (c *Context) publish(kind subscriptions.Kind, key string) {
-	c.call.Announce(call.Change{Event: subscriptions.Event{Kind: kind, Key: key}})
+	c.request.Announce(call.Change{Event: subscriptions.Event{Kind: kind, Key: key}})
 }
 
 // Session returns the way to notify the calling client alone.
-func (c *Context) Session() Session { return Session{c.call} }
+func (c *Context) Session() Session { return Session{c.request} }
 
 // A Session notifies one client, of the changes that it subscribed to. A modern
 // request has no session, so there its methods reach every subscriber.
-type Session struct{ call *call.Call }
+type Session struct{ request *call.Request }
 
 // SendToolListChanged tells the client to list the tools again.
 func (s Session) SendToolListChanged() { s.send(subscriptions.ToolsChanged, "") }
@@ -137,8 +134,12 @@ func (s Session) SendResourceUpdated(uri string) { s.send(subscriptions.Resource
 // CloseStream frees this request's HTTP connection during long work. The call
 // goes on, and the client reconnects for the rest. It does nothing where the
 // client would not: outside a 2025-11-25 session on Streamable HTTP.
-func (s Session) CloseStream() { s.call.Peer.Suspend() }
+func (s Session) CloseStream() {
+	if stream, ok := s.request.Call.Recipient().(interface{ CloseStream() }); ok {
+		stream.CloseStream()
+	}
+}
 
 func (s Session) send(kind subscriptions.Kind, key string) {
-	s.call.Announce(call.Change{Event: subscriptions.Event{Kind: kind, Key: key}, ToCaller: true})
+	s.request.Announce(call.Change{Event: subscriptions.Event{Kind: kind, Key: key}, ToCaller: true})
 }

@@ -16,7 +16,7 @@ import (
 // or above the level that the client asked for, and none if it did not ask. A
 // bare message is sent as a string, and one with attributes as an object.
 // The protocol deprecates client logging: prefer the server's own log.
-func (c *Context) ClientLog() *slog.Logger { return slog.New(clientHandler{call: c.call}) }
+func (c *Context) ClientLog() *slog.Logger { return slog.New(clientHandler{call: c.request.Call}) }
 
 type clientHandler struct {
 	call  *call.Call
@@ -24,7 +24,7 @@ type clientHandler struct {
 }
 
 func (h clientHandler) Enabled(_ context.Context, level slog.Level) bool {
-	least := h.call.Peer.Round().LogLevel
+	least := h.call.Sender().LogLevel
 	return least != "" && logLevel(level).Severity() >= least.Severity()
 }
 
@@ -42,7 +42,7 @@ func (h clientHandler) Handle(ctx context.Context, record slog.Record) error {
 		}
 		data = line.Bytes()
 	}
-	h.call.Peer.Notify(protocol.NotificationLog, &protocol.LogParams{Level: logLevel(record.Level), Data: data})
+	h.call.Notify(protocol.NotificationLog, &protocol.LogParams{Level: logLevel(record.Level), Data: data})
 	return nil
 }
 

@@ -2,12 +2,10 @@ package context
 
 import (
 	"context"
-	"encoding/json"
 	"strconv"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 )
 
 // A Principal is a caller whose identity was verified. It holds no token.
@@ -38,19 +36,11 @@ func Authenticated(ctx context.Context, p *Principal) context.Context {
 	if p != nil && (p.Subject != "" || p.ClientID != "") {
 		caller = &call.Caller{Key: p.Key(), Expiry: p.Expiry, Principal: p}
 	}
-	return context.WithValue(ctx, call.CallerKey{}, caller)
+	return call.WithCaller(ctx, caller)
 }
 
 // Principal returns the verified caller, or nil. Do not change it.
 func (c *Context) Principal() *Principal {
-	c.call.MarkPersonal()
-	caller := c.call.Peer.Round().Caller
-	if caller == nil {
-		return nil
-	}
-	p, _ := caller.Principal.(*Principal)
-	if relayed, ok := caller.Principal.(json.RawMessage); ok {
-		_ = rawjson.Unmarshal(relayed, &p) // another replica encoded it
-	}
-	return p
+	c.request.Call.MarkPersonal()
+	return c.Request().Peer().Principal
 }

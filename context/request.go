@@ -2,6 +2,7 @@ package context
 
 import (
 	"encoding/json"
+	"net/http"
 	"reflect"
 	"strings"
 
@@ -11,18 +12,22 @@ import (
 )
 
 // A Request describes the request behind a [Context], alike in every revision.
-type Request struct{ call *call.Call }
+type Request struct{ served *call.Request }
 
 // Method returns the JSON-RPC method, such as "tools/call".
-func (r Request) Method() string { return r.call.Method }
+func (r Request) Method() string { return r.served.Method }
 
 // Name returns the name of the tool or prompt, or the URI of the resource. It is empty for other methods.
-func (r Request) Name() string { return r.call.Name }
+func (r Request) Name() string { return r.served.Name }
 
 // Variable returns a variable of the resource's template, decoded as the handler
 // gets it, and whether there is one. The segments of a list are joined by slashes.
 func (r Request) Variable(name string) (string, bool) {
-	for _, v := range r.call.Variables {
+	variables := r.served.Variables
+	if variables == nil && r.served.Method == protocol.MethodReadResource {
+		variables = r.served.Host.Match(r.served)
+	}
+	for _, v := range variables {
 		if v.Name == name {
 			return v.Text + strings.Join(v.List, "/"), true
 		}
@@ -30,35 +35,57 @@ func (r Request) Variable(name string) (string, bool) {
 	return "", false
 }
 
+// Nested reports whether a handler made the request, with [Context.ReadResource], and not the client.
+func (r Request) Nested() bool { return r.served.Parent != nil }
+
+// A Peer is where a request came from. Do not change it.
+type Peer struct {
+	Principal *Principal      // nil unless verified
+	Addr      string          // of the HTTP connection, which may be a proxy's; empty on other transports
+	Header    http.Header     // nil but over HTTP
+	Meta      json.RawMessage // the request's _meta, as it was sent
+}
+
+// Peer is for logs, traces and limits. Unlike [Context.Principal] and [Context.Header],
+// it leaves the result free to be cached for everybody, so a result must not depend on it.
+func (r Request) Peer() Peer {
+	sender := r.served.Call.Sender()
+	peer := Peer{Addr: sender.RemoteAddr, Header: sender.Header, Meta: sender.Meta}
+	if sender.Caller != nil {
+		peer.Principal, _ = sender.Caller.Principal.(*Principal)
+	}
+	return peer
+}
+
 // Params returns the params as they were sent. Do not change them.
-func (r Request) Params() json.RawMessage { return r.call.Params }
+func (r Request) Params() json.RawMessage { return r.served.Params }
 
 // Arguments returns a tool's or prompt's arguments as they were sent. Do not change them.
-func (r Request) Arguments() json.RawMessage { return r.call.Routing.Arguments }
+func (r Request) Arguments() json.RawMessage { return r.served.Arguments }
 
 // Meta decodes the request's _meta. It is nil if there is none.
 func (r Request) Meta() (meta protocol.Meta) {
-	_ = rawjson.Unmarshal(r.call.Peer.Round().Meta, &meta)
+	_ = rawjson.Unmarshal(r.served.Call.Sender().Meta, &meta)
 	return meta
 }
 
 // Revision returns the revision of the protocol that the client speaks.
-func (r Request) Revision() protocol.Revision { return r.call.Peer.Round().Revision }
+func (r Request) Revision() protocol.Revision { return r.served.Call.Sender().Revision }
 
 // ClientInfo returns the name that the client gave itself.
 func (r Request) ClientInfo() (info protocol.Implementation) {
-	_ = rawjson.Unmarshal(r.call.Peer.Round().Client.Info, &info)
+	_ = rawjson.Unmarshal(r.served.Call.Sender().Client.Info, &info)
 	return info
 }
 
 // ClientCapabilities returns what the client says that it can do.
 func (r Request) ClientCapabilities() protocol.ClientCapabilities {
-	return r.call.Peer.Round().Capabilities()
+	return r.served.Call.Sender().Capabilities()
 }
 
 // ClientExtension returns the settings with which the client declared an extension, or nil if it did not.
 func (r Request) ClientExtension(id string) json.RawMessage {
-	settings := rawjson.Lookup(r.call.Peer.Round().Client.Capabilities, "extensions", id)
+	settings := rawjson.Lookup(r.served.Call.Sender().Client.Capabilities, "extensions", id)
 	if rawjson.IsAbsent(settings) {
 		return nil
 	}
@@ -67,13 +94,13 @@ func (r Request) ClientExtension(id string) json.RawMessage {
 
 // CallID returns a random id that is the same in every round of a call, and
 // when a round is sent twice: a key that makes a replayable handler idempotent.
-func (r Request) CallID() string { return r.call.ID() }
+func (r Request) CallID() string { return r.served.Call.ID("") }
 
 // Lifespan sets *target to the server's lifespan value of that type, and
 // reports whether there is one. Like errors.As, it panics unless target is a pointer.
 func (r Request) Lifespan(target any) bool {
 	slot := reflect.ValueOf(target).Elem()
-	value, ok := r.call.Host.Lifespan(slot.Type())
+	value, ok := r.served.Host.Lifespan(slot.Type())
 	if ok {
 		slot.Set(value)
 	}

@@ -223,3 +223,13 @@ func TestANilAnswerAsksOnlyForConsent(t *testing.T) {
 	mentions(t, w.call(2, "delete", answering(w.call(1, "delete"), `{"action":"accept"}`)), `"complete"`, "!isError")
 	mentions(t, w.call(4, "delete", answering(w.call(3, "delete"), `{"action":"decline"}`)), "declined")
 }
+
+func TestAClientsCallbacksAddUp(t *testing.T) {
+	s, heard := newServer(t), make(chan string, 2)
+	s.Tool(func(ctx *server.Context) (string, error) { ctx.ClientLog().Info("hello"); return ask(ctx, "answered") }, server.Name("x"))
+	hearing := func(name string) client.Option {
+		return client.WithCallbacks(client.Callbacks{Log: func(protocol.LogParams) { heard <- name }})
+	}
+	equal(t, say(t, direct.connect(t, s, hearing("first"), parrot, hearing("second")), "x", "{}"), "answered")
+	equal(t, receive(t, heard)+" "+receive(t, heard), "first second")
+}

@@ -1,205 +1,117 @@
 package server
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
-	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
-// A catalog holds the entries of one list. Readers never wait for a writer.
-type catalog struct {
-	entries sync.Map // of key to *entry
-	changes atomic.Pointer[change]
-	latest  atomic.Pointer[snapshot]
+// A Catalog is a source of entries, such as a database of tools. Give one to [Server.Mount].
+// Its methods run after the server's middleware, on many goroutines. The server applies the
+// entries' access rules, and changes neither the entries nor the slices.
+type Catalog interface {
+	// List returns the entries of a kind, in any order. While it returns the same version,
+	// the server reuses the pages that it has encoded; a version of 0 is never reused.
+	List(ctx *Context, kind Kind) (entries []Entry, version uint64, err error)
+	// Find returns the entries that a name may mean, best first, and the server picks the first that
+	// matches and that the caller may see. For KindResource, name is a URI, and templates count too.
+	Find(ctx *Context, kind Kind, name string) ([]Entry, error)
+	// Watch arranges for the catalog's changes to be published to hub until ctx ends.
+	// It is called once, as the server starts, and must not wait.
+	Watch(ctx context.Context, hub *subscriptions.Hub)
 }
 
-// mostPatches is how many changes are remembered, for a snapshot to be patched rather than sorted anew.
-const mostPatches = 64
+// A Kind says what an entry is, and so which list it is in.
+type Kind uint8
 
-// A change names an entry that was added, replaced or removed.
-type change struct {
-	key     string
-	earlier *change // nil where the memory ends
-	depth   int
+// The kinds of entry.
+const (
+	KindTool Kind = 1 << iota
+	KindPrompt
+	KindResource
+	KindTemplate
+	kindMethod
+	kindProvider
+)
+
+var kindNames = map[Kind]string{
+	KindTool: "tool", KindPrompt: "prompt", KindResource: "resource", KindTemplate: "template", kindMethod: "method", kindProvider: "provider",
 }
 
-// A snapshot is a catalog at one time, sorted by key.
-type snapshot struct {
-	upTo    *change
-	entries []*entry
-	ruled   int // how many entries have a visibility rule
-	listers []*entry
-	pages   pageCache
-}
+// String returns a word such as "tool".
+func (k Kind) String() string { return kindNames[k] }
 
-// restricted reports whether what a snapshot shows may vary by caller.
-func (s *snapshot) restricted() bool { return s.ruled > 0 }
-
-// routes finds resources by URI.
-type routes struct {
-	uritemplate.Set[*entry]
-	restricted atomic.Bool       // a resource has had a rule or a guard
-	shapes     map[string]*entry // of those that hide any other of their shape; the server's lock guards it
-}
-
-// put refuses a resource that could never be read, or that would hide another for good.
-func (r *routes) put(e *entry) error {
-	shape := e.template.Shape()
-	if twin := r.shapes[shape]; twin != nil && twin.key != e.key {
-		return e.blame(fmt.Errorf("%s matches the same URIs as %s; remove one, or change its text", e.key, twin.key))
-	}
-	if delete(r.shapes, shape); len(e.rules) == 0 || len(e.template.Vars()) == 0 {
-		if r.shapes == nil {
-			r.shapes = map[string]*entry{}
+// Mount serves the entries of a catalog, after those that the server has. A tool or prompt is named
+// PREFIX_NAME, unless prefix is empty; resources keep their URIs. It panics once the server has started.
+func (s *Server) Mount(prefix string, catalog Catalog) {
+	s.configure("Mount", func() error {
+		if catalog == nil || !consistsOf(prefix, "_-") {
+			return fmt.Errorf("Mount needs a catalog, and a prefix of ASCII letters, digits, _ and -; the prefix was %q", prefix)
 		}
-		r.shapes[shape] = e
-	}
-	if e.restricted() {
-		r.restricted.Store(true)
-	}
-	r.Put(e.template, e)
-	return nil
-}
-
-func (r *routes) remove(e *entry) {
-	if shape := e.template.Shape(); r.shapes[shape] == e {
-		delete(r.shapes, shape)
-	}
-	r.Delete(e.key)
-}
-
-func (c *catalog) get(key string) *entry {
-	found, _ := c.entries.Load(key)
-	e, _ := found.(*entry)
-	return e
-}
-
-// snapshot is made on the first read after a change, so that a run of changes costs one sort.
-func (c *catalog) snapshot() *snapshot {
-	last, newest := c.latest.Load(), c.changes.Load()
-	if last != nil && last.upTo == newest {
-		return last
-	}
-	s := &snapshot{upTo: newest}
-	if !s.patch(last, c) {
-		var all []*entry
-		for _, e := range c.entries.Range {
-			all = append(all, e.(*entry))
+		if prefix != "" {
+			catalog = prefixed{catalog, prefix + "_"}
 		}
-		slices.SortFunc(all, func(a, b *entry) int { return strings.Compare(a.key, b.key) })
-		s.entries = make([]*entry, 0, len(all))
-		for i, e := range all {
-			s.insert(i, e)
+		s.catalogs = append(s.catalogs, catalog)
+		return nil
+	})
+}
+
+// prefixed is a Catalog whose tools and prompts have a prefix.
+type prefixed struct {
+	Catalog
+	prefix string
+}
+
+func (p prefixed) List(ctx *Context, kind Kind) ([]Entry, uint64, error) {
+	entries, version, err := p.Catalog.List(ctx, kind)
+	return p.rename(entries), version, err
+}
+
+func (p prefixed) Find(ctx *Context, kind Kind, name string) ([]Entry, error) {
+	if kind&(KindTool|KindPrompt) != 0 {
+		var ours bool
+		if name, ours = strings.CutPrefix(name, p.prefix); !ours {
+			return nil, nil
 		}
 	}
-	c.latest.Store(s)
-	return s
+	entries, err := p.Catalog.Find(ctx, kind, name)
+	return p.rename(entries), err
 }
 
-// patch takes the entries of the last snapshot and applies the changes since, if those are remembered.
-func (s *snapshot) patch(last *snapshot, c *catalog) bool {
-	var keys []string
-	for at := s.upTo; last == nil || at == nil || at != last.upTo; at = at.earlier {
-		if at == nil {
-			return false
-		}
-		keys = append(keys, at.key)
-	}
-	s.entries = append(make([]*entry, 0, len(last.entries)+len(keys)), last.entries...)
-	s.ruled, s.listers = last.ruled, slices.Clone(last.listers)
-	for _, key := range keys {
-		at, found := search(s.entries, key)
-		if found {
-			s.delete(at)
-		}
-		if e := c.get(key); e != nil {
-			s.insert(at, e)
+func (p prefixed) rename(entries []Entry) []Entry {
+	entries = slices.Clone(entries)
+	for i, e := range entries {
+		if e.Kind&(KindTool|KindPrompt) != 0 {
+			entries[i].Name = p.prefix + e.Name
 		}
 	}
-	return true
+	return entries
 }
 
-func (s *snapshot) insert(at int, e *entry) {
-	s.entries = slices.Insert(s.entries, at, e)
-	if s.ruled += min(len(e.rules), 1); e.lister != nil {
-		at, _ = search(s.listers, e.key)
-		s.listers = slices.Insert(s.listers, at, e)
-	}
-}
+var errNotAnEntry = errors.New("a catalog returned an Entry that server.NewEntry did not make")
 
-func (s *snapshot) delete(at int) {
-	e := s.entries[at]
-	s.entries = slices.Delete(s.entries, at, at+1)
-	if s.ruled -= min(len(e.rules), 1); e.lister != nil {
-		at, _ = search(s.listers, e.key)
-		s.listers = slices.Delete(s.listers, at, at+1)
-	}
-}
-
-func search(sorted []*entry, key string) (at int, found bool) {
-	return slices.BinarySearchFunc(sorted, key, func(e *entry, key string) int { return strings.Compare(e.key, key) })
-}
-
-var changeEvents = map[kind]subscriptions.Kind{
-	kindTool: subscriptions.ToolsChanged, kindPrompt: subscriptions.PromptsChanged, kindResource: subscriptions.ResourcesChanged,
-}
-
-// add puts an entry in a catalog, unless it has a namesake that must not be replaced.
-func (s *Server) add(c *catalog, e *entry, replace bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	old := c.get(e.key)
-	if old != nil && !replace {
-		return e.blame(fmt.Errorf("%q is taken by %s; choose another, or replace it with an Add method", e.key, old.fn.label))
-	}
-	if s.frozen {
-		if err := s.link(e); err != nil {
-			return err
+// find returns the first of the catalogs' entries for a name that accept takes, or the zero Entry.
+func (s *Server) find(ctx *Context, kind Kind, name string, accept func(Entry) bool) (Entry, error) {
+	for _, catalog := range s.catalogs {
+		entries, err := catalog.Find(ctx, kind, name)
+		if err != nil {
+			return Entry{}, err
+		}
+		for _, e := range entries {
+			if e.spec == nil {
+				return Entry{}, errNotAnEntry
+			}
+			if (kind == KindResource && e.spec.template != nil || e.Kind == kind && e.Name == name) && accept(e) {
+				return e, nil
+			}
+		}
+		if kind == kindMethod { // only the registry has those
+			break
 		}
 	}
-	if len(e.rules) > 0 || e.lister != nil {
-		s.listsRunCode.Store(true)
-	}
-	if e.kind == kindResource {
-		if err := s.routes.put(e); err != nil {
-			return err
-		}
-	}
-	c.entries.Store(e.key, e)
-	s.changed(c, e)
-	if old != nil && c == &s.resources {
-		s.hub.Publish(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: e.key})
-	}
-	return nil
-}
-
-func (s *Server) remove(c *catalog, key string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	e := c.get(key)
-	if e == nil {
-		return false
-	}
-	if e.kind == kindResource {
-		s.routes.remove(e)
-	}
-	c.entries.Delete(key)
-	s.changed(c, e)
-	return true
-}
-
-func (s *Server) changed(c *catalog, e *entry) {
-	newest := &change{key: e.key}
-	if earlier := c.changes.Load(); earlier != nil && earlier.depth < mostPatches {
-		newest.earlier, newest.depth = earlier, earlier.depth+1
-	}
-	c.changes.Store(newest)
-	if event, ok := changeEvents[e.kind]; ok && s.frozen {
-		s.Publish(subscriptions.Event{Kind: event})
-	}
+	return Entry{}, nil
 }

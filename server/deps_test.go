@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -223,5 +225,43 @@ func TestAChangeIsAnnouncedAgainAfterTheCommit(t *testing.T) {
 				mentions(t, w.next()+w.next(), "list_changed", `"id":1`)
 			})
 		})
+	}
+}
+
+func TestACleanupThatEndsItsGoroutineSkipsNoOther(t *testing.T) {
+	var log logbook
+	s := newServer(t)
+	s.Provide(func() (tx, func(error) error, error) { return opening(&log, tx("tx"), nil) })
+	s.Provide(func() (Point, func(error) error, error) {
+		return Point{}, func(error) error { runtime.Goexit(); return nil }, nil
+	})
+	s.Tool(func(server.Dep[tx], server.Dep[Point]) {}, server.Name("x"))
+	mentions(t, say(t, direct.connect(t, s), "x", "{}"), "Internal error", "may have taken effect")
+	equal(t, log.String(), "open tx; undo tx; ")
+}
+
+func TestAFailureAfterACommitSaysSo(t *testing.T) {
+	const maybe = " The call may have taken effect."
+	for name, c := range map[string]struct {
+		inner, outer, afterwards error
+		want                     string
+	}{
+		"a commit that refuses":    {inner: server.Errorf("Conflict."), want: "isError: Conflict."},
+		"a commit that breaks":     {inner: io.ErrUnexpectedEOF, want: ")." + maybe},
+		"the second of two":        {outer: server.Errorf("Conflict."), want: "isError: Conflict." + maybe},
+		"middleware":               {afterwards: server.Errorf("No audit."), want: "isError: No audit." + maybe},
+		"middleware says to retry": {afterwards: server.Refuse(protocol.Errorf(429, "Later."), 429, nil), want: "-32603: Later." + maybe},
+	} {
+		var log logbook
+		s := newServer(t)
+		s.Provide(func() (pool, func(error) error, error) { return opening(&log, pool("outer"), c.outer) })
+		s.Provide(func() (tx, func(error) error, error) { return opening(&log, tx("inner"), c.inner) })
+		s.Tool(func(server.Dep[pool], server.Dep[tx]) {}, server.Name("x"), server.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+			result, err := next(ctx)
+			return result, errors.Join(err, c.afterwards)
+		}))
+		if got := say(t, route{protocol.Latest, "http"}.connect(t, s), "x", "{}"); !strings.HasSuffix(got, c.want) {
+			t.Errorf("%s: got %q, want it to end %q", name, got, c.want)
+		}
 	}
 }

@@ -1,108 +1,154 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/header"
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
-	"github.com/mcpfunc/mcpfunc/schema"
+	"github.com/mcpfunc/mcpfunc/server/internal/bind"
 )
 
-// An entry is a registered func, compiled. It does not change once requests can reach it.
-type entry struct {
-	options
-	key      string // its name, or its URI or template
-	fn       *function
-	input    *schema.Input
-	output   *schema.Output // nil unless the result is encoded as JSON
-	template *uritemplate.Template
-	fields   map[string]schema.Field // by the name that a caller uses
+// An Entry is a tool, prompt, resource or template: its descriptor, its handler and its
+// access rules. Registering a func makes one, and so does [NewEntry]. Do not change its fields.
+type Entry struct {
+	Kind Kind
+	Name string // of the tool or prompt; or the URI, or the template
+	Meta protocol.Meta
 
-	bind   func(*call.Call) (reflect.Value, error)                  // reads the arguments
-	render func(*call.Call, reflect.Value) (protocol.Result, error) // makes the result
-
-	suggest  map[string]*function
-	feeds    map[*provider][]feed // set by link
-	serve    step
-	mayPause bool
+	spec *entrySpec
 }
 
-// newEntry compiles what every kind shares, then has finish do the rest. Its errors name the func.
-func (s *Server) newEntry(k kind, fn any, given []Option, finish func(*entry) error) (*entry, error) {
-	e := &entry{options: options{server: s, kind: k}}
+// An entrySpec is what the copies of an Entry share. It does not change once requests can reach it.
+type entrySpec struct {
+	options
+	serve   Handler
+	fn      *bind.Handler // nil unless it is a reflected func
+	mirrors []header.Mirror
+}
+
+// A Handler serves a request, which it finds in ctx.Request. It returns the result of that
+// method: a *protocol.CallToolResult, *protocol.GetPromptResult or *protocol.ReadResourceResult.
+type Handler func(ctx *Context) (protocol.Result, error)
+
+// NewEntry returns an entry for a [Catalog]. The options are those of a func, but for the ones about its
+// parameters and those of extensions. A tool gets its arguments unchecked, unless it has an [InputSchema].
+func NewEntry[D protocol.Tool | protocol.Prompt | protocol.Resource | protocol.ResourceTemplate](descriptor D, handler Handler, given ...Option) (Entry, error) {
+	var o options
 	var err error
-	if e.fn, err = newFunction(fn, s.source); err != nil {
-		return nil, fmt.Errorf("%v: %w", k, err)
+	switch d := any(descriptor).(type) {
+	case protocol.Tool:
+		o = options{kind: KindTool, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta}
+		o.hints, o.inputSchema, o.outputSchema = d.Annotations, d.InputSchema, d.OutputSchema
+	case protocol.Prompt:
+		o = options{kind: KindPrompt, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta, arguments: d.Arguments}
+	case protocol.Resource:
+		o = options{kind: KindResource, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta}
+		o.mimeType, o.annotations, o.size, err = d.MIMEType, d.Annotations, d.Size, o.setURI(d.URI)
+	case protocol.ResourceTemplate:
+		o = options{kind: KindResource, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta}
+		o.mimeType, o.annotations, err = d.MIMEType, d.Annotations, o.setURI(d.URITemplate)
 	}
-	if err = e.apply(given); err == nil {
-		err = e.compile(finish)
+	var e Entry
+	switch err, b := errors.Join(err, o.apply(given)), &o.bind; {
+	case err != nil:
+		return e, fmt.Errorf("%v %q: %w", o.kind, o.name, err)
+	case handler == nil || b.Params != nil || b.AllowUnknown || b.Completers != nil || b.OutputSchema != nil:
+		return e, fmt.Errorf("%v %q: it needs a handler, and takes no Params, AllowUnknownArguments, Complete or OutputSchema", o.kind, o.name)
+	case b.InputSchema != nil:
+		o.inputSchema = b.InputSchema.JSON()
+	}
+	if e, err = o.newEntry(checkingInput(o.bind, handler), nil); err == nil {
+		err = checkListable(e)
 	}
 	if err != nil {
-		return nil, e.blame(err)
-	}
-	if s.source != nil && e.fn.doc == nil && e.description == "" && e.fn.snakeName != "" && k&listed != 0 {
-		s.logger.Warn("A func is not in the embedded source, so it has no description; embed its file, or use server.Description", "func", e.fn.label)
+		return Entry{}, fmt.Errorf("%v %q: %w", o.kind, o.name, err)
 	}
 	return e, nil
 }
 
-func (e *entry) blame(err error) error { return fmt.Errorf("%v %s: %w", e.kind, e.fn.label, err) }
-
-func (e *entry) compile(finish func(*entry) error) (err error) {
-	if err := e.fn.readResults(false); err != nil {
-		return err
+// checkingInput does for a plain handler what binding a func's parameters does.
+func checkingInput(o bind.Options, next Handler) Handler {
+	return func(ctx *Context) (protocol.Result, error) {
+		r := *call.From(ctx)
+		for _, value := range r.Variables {
+			if err := value.Unsafe(); err != nil && !o.AllowUnsafe {
+				return nil, Errorf("Invalid URI: %w", err)
+			}
+		}
+		if o.InputSchema == nil {
+			return next(ctx)
+		}
+		var err error
+		if rawjson.IsAbsent(r.Arguments) {
+			r.Arguments = []byte("{}")
+		}
+		if r.Arguments, err = o.InputSchema.Conform(r.Arguments); err != nil {
+			return nil, bind.BadArguments(err)
+		}
+		r.Context = ctx
+		return next(From(&r))
 	}
-	if e.description == "" {
-		e.description = e.fn.description()
-	}
-	if e.input, err = e.fn.newInput(&e.options); err != nil {
-		return err
-	}
-	if err := finish(e); err != nil {
-		return err
-	}
-	if err := e.compileCompleters(); err != nil {
-		return err
-	}
-	e.serve = e.invoke
-	if e.replayable {
-		e.serve = replaying(e.serve)
-	}
-	if e.timeout > 0 {
-		e.serve = timed(e.timeout, e.serve)
-	}
-	e.serve = chain(e.middleware, e.serve)
-	e.mayPause = e.fn.reachesOut() || e.timeout > 0 || len(e.middleware) > 0 || e.restricted()
-	return e.checkListing()
 }
 
-// checkListing makes sure that the entry cannot break the list that it is in.
-func (e *entry) checkListing() error {
-	if e.meta == nil && e.annotations == nil {
-		return nil
+func (o *options) setURI(uri string) (err error) {
+	if o.template, err = uritemplate.Parse(uri); err != nil {
+		return err
 	}
-	_, err := jsonrpc.For(protocol.Latest).Encode(&protocol.ListResourcesResult{Resources: []protocol.Resource{{Meta: e.meta, Annotations: e.annotations}}})
-	return err
-}
-
-// deriveName names the entry after its func, unless it was given a name.
-func (e *entry) deriveName() error {
-	if e.name == "" {
-		e.name = e.fn.snakeName
-		if e.name == "" {
-			return errors.New(`it has no name; give it one with server.Name("...")`)
-		}
-		if len(e.name) > 64 || !consistsOf(e.name, "_-") {
-			return fmt.Errorf(`hosts take names of up to 64 ASCII letters, digits, _ and -, and %q is not one; give another with server.Name("...")`, e.name)
-		}
+	if before, _, _ := strings.Cut(uri, "/"); !strings.ContainsAny(before, ":{") {
+		return fmt.Errorf(`%q has no scheme, which every URI needs; begin it with one, as in "books://{isbn}"`, uri)
 	}
-	e.key = e.name
 	return nil
+}
+
+// newEntry checks what the options say, and wraps the handler as they ask.
+func (o *options) newEntry(handler Handler, fn *bind.Handler) (e Entry, err error) {
+	spec := &entrySpec{options: *o, fn: fn}
+	e = Entry{Kind: o.kind, Name: o.name, Meta: o.meta, spec: spec}
+	if o.kind == KindResource {
+		e.Name, handler = o.template.String(), withCacheHints(o.cache, handler)
+		if spec.name = cmp.Or(o.name, e.Name); len(o.template.Vars()) > 0 {
+			e.Kind = KindTemplate
+		}
+	}
+	switch {
+	case e.Name == "":
+		return e, errors.New(`it has no name; give it one with server.Name("...")`)
+	case e.Kind == KindTool && (len(e.Name) > 128 || !consistsOf(e.Name, "_-./")):
+		return e, fmt.Errorf("a tool's name has up to 128 ASCII letters, digits, _, -, . and /, and %q does not; give another with server.Name", e.Name)
+	case e.Kind == KindResource && o.lister != nil:
+		return e, errors.New("server.Listing is for a template, and a fixed URI is listed already; remove it")
+	case o.meta != nil || o.annotations != nil:
+		err = checkListable(e)
+	}
+	if err == nil {
+		spec.mirrors, err = header.Mirrors(o.inputSchema)
+	}
+	if o.replayable {
+		handler = replaying(handler)
+	}
+	if o.timeout > 0 {
+		handler = timed(o.timeout, handler)
+	}
+	spec.serve = chain(o.middleware, handler)
+	return e, err
+}
+
+// checkListable makes sure that an entry cannot break the list that it is in.
+func checkListable(e Entry) error {
+	for _, schema := range [][]byte{e.spec.inputSchema, e.spec.outputSchema} {
+		if kind, _ := rawjson.Text(rawjson.Lookup(schema, "type")); len(schema) > 0 && kind != "object" {
+			return errors.New(`a tool's schema must be JSON with "type":"object" at its root`)
+		}
+	}
+	_, err := jsonrpc.For(protocol.Latest).Result(newPage(e.Kind, []Entry{e}, "", protocol.Cache{}))
+	return err
 }
 
 // consistsOf reports whether text has only ASCII letters, digits and the given marks.
@@ -112,67 +158,18 @@ func consistsOf(text, marks string) bool {
 	})
 }
 
-func (e *entry) newOutput() (err error) {
-	e.output, err = compiled(e.server, e.fn.result, schema.Options{Source: e.server.source, Doc: e.fn.resultDoc(), Document: e.outputSchema}, schema.NewOutput)
-	if err != nil {
-		return fmt.Errorf("its result: %w", err)
-	}
-	return nil
-}
-
-func (e *entry) restricted() bool { return len(e.rules)+len(e.guards) > 0 }
-
-// visibleTo is false for a nil entry.
-func (e *entry) visibleTo(ctx *Context, c *call.Call) bool {
-	if e == nil {
-		return false
-	}
-	for _, rule := range e.rules {
-		if c.MarkPersonal(); !rule(ctx) {
-			return false
+// withCacheHints gives a read its entry's hints, and keeps one that looked at its caller private.
+func withCacheHints(cache protocol.Cache, next Handler) Handler {
+	return func(ctx *Context) (protocol.Result, error) {
+		result, err := next(ctx)
+		read, ok := result.(*protocol.ReadResourceResult)
+		if !ok || read == nil || cmp.Or(read.Cache, cache) == (protocol.Cache{}) {
+			return result, err
 		}
-	}
-	return true
-}
-
-func (e *entry) checkGuards(ctx *Context, c *call.Call) error {
-	for _, check := range e.guards {
-		c.MarkPersonal()
-		if err := check(ctx); err != nil {
-			return err
+		hinted := *read
+		if hinted.Cache = cmp.Or(read.Cache, cache); call.From(ctx).Call.Personal() > 0 {
+			hinted.Scope = protocol.CachePrivate
 		}
+		return &hinted, err
 	}
-	return nil
-}
-
-// readableBy reports whether a read would be let in. A rule that panics is logged, and denies.
-func (e *entry) readableBy(c *call.Call) bool {
-	var panicked error
-	defer func() {
-		if panicked != nil {
-			_ = e.server.conceal(c, panicked)
-		}
-	}()
-	defer call.Recover(&panicked)
-	c.Variables, _ = e.template.Match(c.Name)
-	ctx := From(c)
-	return e.visibleTo(ctx, c) && e.checkGuards(ctx, c) == nil
-}
-
-// invoke reads the arguments, calls the func and makes its result.
-func (e *entry) invoke(ctx *Context, c *call.Call) (protocol.Result, error) {
-	arguments, err := e.bind(c)
-	if err != nil {
-		return nil, err
-	}
-	run := invocation{entry: e, call: c, arguments: arguments, argument: func(i int) reflect.Value { return e.fn.argument(arguments, i) }}
-	return run.perform(ctx, e.fn, e.render)
-}
-
-// badArguments makes what the caller got wrong readable to it.
-func badArguments(err error) error {
-	if _, ok := errors.AsType[*schema.Error](err); ok {
-		return call.Publicf("Invalid arguments: %w", err)
-	}
-	return err
 }

@@ -31,27 +31,26 @@ func invalidParams(format string, args ...any) error {
 	return protocol.Errorf(protocol.CodeInvalidParams, format, args...)
 }
 
-// Explain is the one place where an error becomes what a caller is told.
-func (s core) Explain(c *call.Call, err error) (protocol.Result, *call.Refusal) {
-	verdict := c.Judge(err)
-	if verdict.Concealed != nil {
-		verdict.Failure = s.conceal(c, verdict.Concealed)
-	}
-	if verdict.AsResult {
-		return &protocol.CallToolResult{Content: protocol.Blocks{protocol.TextContent{Text: verdict.Failure.Message}}, IsError: true}, nil
-	}
-	return nil, &verdict.Refusal
+// Explain returns what the caller is told if the request of ctx fails with err, and
+// whether that is a tool's isError result. The message is empty if it goes to the log alone.
+func Explain(ctx *Context, err error) (failure protocol.Error, isResult bool) {
+	explained := call.From(ctx).Explain(err)
+	failure = *explained.Failure
+	failure.Code = failure.Code.In(ctx.Request().Revision())
+	return failure, explained.AsResult
 }
 
-// conceal logs an error whole, and returns one that holds only a reference to that line.
-func (s *Server) conceal(c *call.Call, err error) *protocol.Error {
+func (s host) Conceal(r *call.Request, err error) *protocol.Error {
 	detail := slog.String("hint", "return server.Errorf(...) to show the caller a message")
-	if panicked, ok := errors.AsType[*call.PanicError](err); ok {
-		detail = slog.String("stack", string(panicked.Stack))
+	if panicked, ok := errors.AsType[interface {
+		error
+		Stack() []byte
+	}](err); ok {
+		detail = slog.String("stack", string(panicked.Stack()))
 	}
 	reference := rand.Text()[:8]
-	s.logger.With("reference", reference, "method", fmt.Sprintf("%.200s", c.Method), "name", fmt.Sprintf("%.200s", c.Name), "error", err).
-		ErrorContext(c, "A request failed", detail)
+	s.logger.With("reference", reference, "method", fmt.Sprintf("%.200s", r.Method), "name", fmt.Sprintf("%.200s", r.Name), "error", err).
+		ErrorContext(r, "A request failed", detail)
 	if s.errorDetails {
 		return protocol.Errorf(protocol.CodeInternalError, "Internal error (reference %s): %v", reference, err)
 	}

@@ -1,19 +1,15 @@
 package server
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/session"
-	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/session"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
@@ -45,12 +41,12 @@ func Once[T any](s *Server, key any, create func() T) T {
 func (s *Server) Topic(field string, kind subscriptions.Kind, describe func(ctx *Context, key string) (params any, err error)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.topics.Store(new(append(slices.Clip(core{s}.Topics()), session.Topic{
-		Field: field, Kind: kind, Describe: func(c *call.Call, key string) (any, error) { return describe(From(c), key) },
+	s.topics.Store(new(append(slices.Clip(host{s}.Topics()), session.Topic{
+		Field: field, Kind: kind, Describe: func(r *call.Request, key string) (any, error) { return describe(From(r), key) },
 	})))
 }
 
-func (s core) Topics() []session.Topic {
+func (s host) Topics() []session.Topic {
 	if topics := s.topics.Load(); topics != nil {
 		return *topics
 	}
@@ -62,41 +58,9 @@ func (s *Server) Subscribe(events ...subscriptions.Event) *subscriptions.Subscri
 	return s.hub.Subscribe(events...)
 }
 
-// A Delegate stands in for the client of a call that has been detached. All its funcs must be set.
-type Delegate struct {
-	// Ask waits for the result of a question, or until ctx ends.
-	Ask func(ctx context.Context, q protocol.Question) (json.RawMessage, error)
-	// Progress gets each report.
-	Progress func(protocol.ProgressParams)
-	// Done gets, once, what the client would have been sent.
-	Done func(result json.RawMessage, failure *protocol.Error)
-}
-
-// Detach lets middleware answer a request now, while next goes on in the
-// background with the values of ctx. The call keeps its caller and its limits, and
-// a shutdown waits for it as for any other. It ends only by cancel, or by itself.
-func Detach(ctx context.Context, next Next, to Delegate) (cancel func(), err error) {
-	c := call.From(ctx)
-	if c == nil || c.Parent != nil {
-		return nil, errors.New("only a client's own request can be detached")
-	}
-	return c.Peer.Detach(ctx, func(detached *call.Call) (protocol.Result, error) { return next(detached) }, call.Delegate(to))
-}
-
-// A Store holds records of named fields, each record for a limited time. Values are never empty.
-type Store interface {
-	// Put creates a record or adds to one, and lets it live for ttl from now. With no fields it creates none.
-	Put(ctx context.Context, key string, fields map[string]string, ttl time.Duration) error
-	// Get returns those of the named fields that are set, or all if none is named.
-	Get(ctx context.Context, key string, names ...string) (map[string]string, error)
-	// Set changes a field, if the record exists, and returns what it was. An empty value removes it.
-	Set(ctx context.Context, key, name, value string) (old string, err error)
-	// Add is Set, but leaves a field that has a value as it is.
-	Add(ctx context.Context, key, name, value string) (old string, err error)
-	// Delete removes a record.
-	Delete(ctx context.Context, key string) error
-}
+// A Store holds records of named fields, each record for a limited time. See [subscriptions.Store].
+type Store = subscriptions.Store
 
 // Store returns the records that the server's replicas share, or that its memory
 // holds if it has none. Begin each key with your extension's id. It works once the server is starting.
-func (s *Server) Store() Store { return s.node.Store }
+func (s *Server) Store() Store { return s.replicas.Store() }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -191,6 +192,7 @@ type wire struct {
 	in       *io.PipeWriter
 	out      *bufio.Reader
 	served   chan error
+	cancel   context.CancelFunc
 	methods  sync.Map // by request id
 }
 
@@ -202,6 +204,7 @@ func dialAs(ctx context.Context, t *testing.T, s *server.Server, revision protoc
 	serverIn, in := io.Pipe()
 	out, serverOut := io.Pipe()
 	w := &wire{t: t, revision: revision, in: in, out: bufio.NewReader(out), served: make(chan error, 1)}
+	ctx, w.cancel = context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -279,6 +282,12 @@ func (w *wire) next() string {
 	method, _ := found.(string)
 	spectest.Validate(w.t, w.revision, method, line)
 	return strings.TrimSuffix(string(line), "\n")
+}
+
+// hangUp ends the connection at once, and waits until the server has noticed.
+func (w *wire) hangUp() {
+	w.cancel()
+	synctest.Wait()
 }
 
 // quiet fails if the server has sent anything, or does so before it answers one more request.

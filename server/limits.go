@@ -1,13 +1,9 @@
 package server
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"time"
-
-	"github.com/mcpfunc/mcpfunc/internal/session"
-	"github.com/mcpfunc/mcpfunc/transport"
 )
 
 // Limits bound what clients can make a server do. A zero field has the default that its comment ends with.
@@ -36,42 +32,26 @@ type Limits struct {
 	ShutdownTimeout time.Duration // for calls to finish when ListenAndServe stops; 10 seconds
 }
 
-func (l Limits) check() error {
-	for field, value := range reflect.ValueOf(l).Fields() {
-		if value.Int() < 0 {
-			return fmt.Errorf("WithLimits: %s is negative", field.Name)
+var defaultLimits = Limits{
+	MessageBytes: 16 << 20, Depth: 512, PageSize: 1000,
+	Requests: 4096, RequestBytes: 256 << 20,
+	Listens: 100_000, URIs: 10_000, SubscriptionBytes: 512 << 20,
+	Paused: 10_000, PausedBytes: 256 << 20, PausedPerCaller: 100, Question: 10 * time.Minute,
+	Sessions: 100_000, SessionIdle: 24 * time.Hour, ReplayBytes: 64 << 20,
+	WriteTimeout: 30 * time.Second, ShutdownTimeout: 10 * time.Second,
+}
+
+// WithLimits changes the limits that are not zero in limits.
+func WithLimits(limits Limits) Setting {
+	return func(s *settings) error {
+		for field, value := range reflect.ValueOf(limits).Fields() {
+			if value.Int() < 0 {
+				return fmt.Errorf("WithLimits: %s is negative", field.Name)
+			}
+			if value.Int() > 0 {
+				reflect.ValueOf(&s.limits).Elem().FieldByIndex(field.Index).Set(value)
+			}
 		}
-	}
-	return nil
-}
-
-// withDefaults leaves the transports' limits for them to fill in.
-func (l Limits) withDefaults() Limits {
-	l.PageSize = cmp.Or(l.PageSize, 1000)
-	l.Question = cmp.Or(l.Question, 10*time.Minute)
-	l.RequestBytes = cmp.Or(l.RequestBytes, 256<<20)
-	l.ShutdownTimeout = cmp.Or(l.ShutdownTimeout, 10*time.Second)
-	return l
-}
-
-func (l Limits) forSessions() session.Limits {
-	return session.Limits{
-		Requests:          cmp.Or(l.Requests, 4096),
-		RequestBytes:      l.RequestBytes,
-		Listens:           cmp.Or(l.Listens, 100_000),
-		URIs:              cmp.Or(l.URIs, 10_000),
-		SubscriptionBytes: cmp.Or(l.SubscriptionBytes, 512<<20),
-		Paused:            cmp.Or(l.Paused, 10_000),
-		PausedBytes:       cmp.Or(l.PausedBytes, 256<<20),
-		PausedPerCaller:   cmp.Or(l.PausedPerCaller, 100),
-		Sessions:          cmp.Or(l.Sessions, 100_000),
-		SessionIdle:       cmp.Or(l.SessionIdle, 24*time.Hour),
-	}
-}
-
-func (s *settings) forTransports() transport.Options {
-	l := &s.limits
-	return transport.Options{
-		MessageBytes: l.MessageBytes, Depth: l.Depth, WriteTimeout: l.WriteTimeout, ShutdownTimeout: l.ShutdownTimeout, Logger: s.logger,
+		return nil
 	}
 }

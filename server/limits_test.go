@@ -167,3 +167,15 @@ func TestADenseMessageWeighsWhatItHolds(t *testing.T) {
 		mentions(t, w.call(2, "hold", dense), "1048576 bytes")
 	})
 }
+
+func TestSettingsAddUp(t *testing.T) {
+	s := newServer(t, server.WithLimits(server.Limits{PageSize: 1, Depth: 5}), server.WithLimits(server.Limits{MessageBytes: 1000, Depth: 9}),
+		server.WithInfo(protocol.Implementation{Title: "First"}), server.WithInfo(protocol.Implementation{Description: "Second"}))
+	s.Tool(func() {}, server.Name("a"), server.Icons(protocol.Icon{Src: "data:,1"}), server.Icons(protocol.Icon{Src: "data:,2"}))
+	s.Tool(func() {}, server.Name("b"))
+	web := hosted(t, s)
+	mentions(t, web.post(modernList), "nextCursor", "First", "Second", "data:,1", "data:,2")
+	mentions(t, web.post(modernList+strings.Repeat(" ", 1000)), "limit of 1000")
+	mentions(t, web.post(strings.Repeat("[", 10)), "400")
+	mentions(t, web.post(request(protocol.Latest, 1, "tools/list", `"a":[[[[[[[[[]]]]]]]]]`)), "limit of 9")
+}

@@ -2,11 +2,12 @@ package server
 
 import (
 	"encoding/base64"
+	"slices"
+	"sort"
 	"strings"
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/lru"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -15,99 +16,133 @@ import (
 // cachedEntries bounds the encoded pages of one snapshot, by the entries in them.
 const cachedEntries = 50_000
 
-// list serves one page. A cursor holds the last key sent, so it survives any change to the catalog.
-func (s *Server) list(ctx *Context, c *call.Call, from *catalog) (protocol.Result, error) {
-	snapshot := from.snapshot()
-	after, err := readCursor(c)
+// A snapshot is one list at one version of the catalogs.
+type snapshot struct {
+	versions []uint64
+	entries  []Entry // by name, and then in the order of their catalogs
+	listers  []Entry
+	ruled    bool // an entry has a visibility rule
+	repeats  bool // two entries have one name
+	pages    pageCache
+}
+
+// Entries returns the entries of a kind from all the server's catalogs, sorted by name. It includes
+// those that the caller of ctx may not see: check [Entry.VisibleTo]. Do not change the slice.
+func (s *Server) Entries(ctx *Context, kind Kind) ([]Entry, error) {
+	list, err := s.snapshot(ctx, kind)
 	if err != nil {
 		return nil, err
 	}
-	start := snapshot.seek(after)
-	rest := snapshot.entries[start:]
-	key := pageKey{revision: c.Peer.Round().Revision, start: start}
-	cache := s.listCache
-	if snapshot.restricted() {
-		rest, key.shown = visibleOf(ctx, c, rest, s.limits.PageSize+1)
+	return list.entries, nil
+}
+
+func (s *Server) snapshot(ctx *Context, kind Kind) (*snapshot, error) {
+	c := call.From(ctx).Call
+	looks, lists, versions := c.Personal(), make([][]Entry, 0, 4), make([]uint64, 0, 4)
+	for _, catalog := range s.catalogs {
+		entries, version, err := catalog.List(ctx, kind)
+		if err != nil {
+			return nil, err
+		}
+		lists, versions = append(lists, entries), append(versions, version)
+	}
+	personal := c.Personal() != looks // a catalog has looked at the caller, so its version is not everybody's
+	reusable := !personal && !slices.Contains(versions, 0)
+	if last, ok := s.snapshots.Load(kind); ok && reusable && slices.Equal(last.(*snapshot).versions, versions) {
+		return last.(*snapshot), nil
+	}
+	list := &snapshot{versions: slices.Clone(versions), entries: lists[0], ruled: personal}
+	if len(lists) > 1 { // the registry's own is sorted
+		list.entries = slices.DeleteFunc(slices.Concat(lists...), func(e Entry) bool { return e.Kind != kind && e.spec != nil })
+		slices.SortStableFunc(list.entries, byName)
+	}
+	for i, e := range list.entries {
+		if e.spec == nil {
+			return nil, errNotAnEntry
+		}
+		list.ruled = list.ruled || len(e.spec.rules) > 0
+		list.repeats = list.repeats || i > 0 && e.Name == list.entries[i-1].Name
+		if e.spec.lister != nil {
+			list.listers = append(list.listers, e)
+		}
+	}
+	if reusable {
+		s.snapshots.Store(kind, list)
+	}
+	return list, nil
+}
+
+// list serves one page. A cursor holds the last name sent, so it survives any change to the catalogs.
+func (s *Server) list(ctx *Context, kind Kind) (protocol.Result, error) {
+	r := call.From(ctx)
+	after, err := readCursor(r)
+	if err != nil {
+		return nil, err
+	}
+	list, err := s.snapshot(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	rest, sender, cache := list.after(after), r.Call.Sender(), s.listCache
+	key := pageKey{revision: sender.Revision, rest: len(rest)}
+	if list.ruled || list.repeats {
+		rest, key.shown = visibleOf(ctx, rest, s.limits.PageSize+1)
+	}
+	if list.ruled {
 		cache.Scope = protocol.CachePrivate
 	}
-	page := snapshot.pages.get(key)
+	page := list.pages.get(key)
 	if page == nil {
 		entries, next := rest[:min(len(rest), s.limits.PageSize)], ""
 		if len(rest) > len(entries) {
-			next = cursorAfter(c, entries[len(entries)-1].key)
+			next = cursorAfter(r, entries[len(entries)-1].Name)
 		}
-		if page, err = jsonrpc.For(key.revision).Encode(newPage(c.Method, entries, next, cache)); err != nil {
+		if page, err = sender.Encoder.Encode(newPage(kind, entries, next, cache)); err != nil {
 			return nil, err
 		}
-		snapshot.pages.put(key, page, len(entries))
+		list.pages.put(key, page, len(entries))
 	}
-	own := *page // middleware may set its Meta
-	return &own, nil
+	return new(*page), nil // middleware may set its Meta
 }
 
-func cursorAfter(c *call.Call, key string) string {
-	return base64.RawURLEncoding.EncodeToString([]byte(c.Method + " " + key))
+func cursorAfter(r *call.Request, name string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(r.Method + " " + name))
 }
 
-// readCursor returns the last key of the previous page, or "".
-func readCursor(c *call.Call) (string, error) {
-	cursor, isText := rawjson.Text(c.Routing.Cursor)
-	if rawjson.IsAbsent(c.Routing.Cursor) || isText && cursor == "" {
+// readCursor returns the last name of the previous page, or "".
+func readCursor(r *call.Request) (string, error) {
+	cursor, isText := rawjson.Text(r.Cursor)
+	if rawjson.IsAbsent(r.Cursor) || isText && cursor == "" {
 		return "", nil
 	}
 	decoded, err := base64.RawURLEncoding.DecodeString(cursor)
-	last, ours := strings.CutPrefix(string(decoded), c.Method+" ")
+	last, ours := strings.CutPrefix(string(decoded), r.Method+" ")
 	if err != nil || !ours {
-		return "", invalidParams("Invalid cursor: send a nextCursor from %s as it came, or none.", c.Method)
+		return "", invalidParams("Invalid cursor: send a nextCursor from %s as it came, or none.", r.Method)
 	}
 	return last, nil
 }
 
-// seek returns the index of the first entry after a key.
-func (s *snapshot) seek(last string) int {
-	at, found := search(s.entries, last)
-	if found {
-		at++
-	}
-	return at
+func (s *snapshot) after(name string) []Entry {
+	return s.entries[sort.Search(len(s.entries), func(i int) bool { return s.entries[i].Name > name }):]
 }
 
-// visibleOf returns up to limit entries that the caller may see, and a string that is equal for the same choice.
-func visibleOf(ctx *Context, c *call.Call, entries []*entry, limit int) (visible []*entry, choice string) {
-	visible = make([]*entry, 0, min(limit, len(entries)))
+// visibleOf returns up to limit entries that the caller may see, one of each name, and a string that is equal for the same choice.
+func visibleOf(ctx *Context, entries []Entry, limit int) (visible []Entry, choice string) {
+	visible = make([]Entry, 0, min(limit, len(entries)))
 	shown := make([]byte, (len(entries)+7)/8)
 	for i := 0; i < len(entries) && len(visible) < limit; i++ {
-		if entries[i].visibleTo(ctx, c) {
-			visible = append(visible, entries[i])
+		if e := entries[i]; (len(visible) == 0 || visible[len(visible)-1].Name != e.Name) && e.spec.visibleTo(ctx) {
+			visible = append(visible, e)
 			shown[i/8] |= 1 << (i % 8)
 		}
 	}
 	return visible, string(shown)
 }
 
-func newPage(method string, entries []*entry, next string, cache protocol.Cache) protocol.Result {
-	switch method {
-	case protocol.MethodListTools:
-		return &protocol.ListToolsResult{Tools: describe(entries, (*entry).asTool), NextCursor: next, Cache: cache}
-	case protocol.MethodListPrompts:
-		return &protocol.ListPromptsResult{Prompts: describe(entries, (*entry).asPrompt), NextCursor: next, Cache: cache}
-	case protocol.MethodListResources:
-		return &protocol.ListResourcesResult{Resources: describe(entries, (*entry).asResource), NextCursor: next, Cache: cache}
-	}
-	return &protocol.ListResourceTemplatesResult{Templates: describe(entries, (*entry).asTemplate), NextCursor: next, Cache: cache}
-}
-
-func describe[T any](entries []*entry, as func(*entry) T) []T {
-	described := make([]T, len(entries))
-	for i, e := range entries {
-		described[i] = as(e)
-	}
-	return described
-}
-
 type pageKey struct {
 	revision protocol.Revision
-	start    int
+	rest     int // how many entries follow the cursor
 	shown    string
 }
 

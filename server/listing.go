@@ -11,46 +11,54 @@ import (
 )
 
 // listResources merges the fixed resources with those that templates list.
-func (s *Server) listResources(ctx *Context, c *call.Call) (protocol.Result, error) {
-	listers := s.templates.snapshot().listers
-	if len(listers) == 0 {
-		return s.list(ctx, c, &s.resources)
-	}
-	after, err := readCursor(c)
+func (s *Server) listResources(ctx *Context) (protocol.Result, error) {
+	templates, err := s.snapshot(ctx, KindTemplate)
 	if err != nil {
 		return nil, err
 	}
-	size, fixed := s.limits.PageSize, s.resources.snapshot()
-	visible, _ := visibleOf(ctx, c, fixed.entries[fixed.seek(after):], size+1)
-	found := describe(visible, (*entry).asResource)
-	for _, e := range listers {
-		if found, err = e.appendListed(found, ctx, c, after, size+1); err != nil {
+	if len(templates.listers) == 0 {
+		return s.list(ctx, KindResource)
+	}
+	r, size := call.From(ctx), s.limits.PageSize
+	after, err := readCursor(r)
+	if err != nil {
+		return nil, err
+	}
+	fixed, err := s.snapshot(ctx, KindResource)
+	if err != nil {
+		return nil, err
+	}
+	visible, _ := visibleOf(ctx, fixed.after(after), size+1)
+	found, private := describe(visible, asResource), fixed.ruled
+	for _, e := range templates.listers {
+		if found, err = appendListed(ctx, found, e, after, size+1); err != nil {
 			return nil, err
 		}
+		private = private || e.spec.restricted()
 	}
 	slices.SortStableFunc(found, func(a, b protocol.Resource) int { return strings.Compare(a.URI, b.URI) })
 	found = slices.CompactFunc(found, func(a, b protocol.Resource) bool { return a.URI == b.URI })
 	page := &protocol.ListResourcesResult{Resources: found, Cache: s.listCache}
 	if len(found) > size {
-		page.Resources, page.NextCursor = found[:size], cursorAfter(c, found[size-1].URI)
+		page.Resources, page.NextCursor = found[:size], cursorAfter(r, found[size-1].URI)
 	}
-	if c.Personal() || fixed.restricted() || slices.ContainsFunc(listers, (*entry).restricted) {
+	if private || r.Call.Personal() > 0 {
 		page.Scope = protocol.CachePrivate
 	}
-	return page, nil
+	return r.Call.Sender().Encoder.Encode(page)
 }
 
 // appendListed appends up to limit of a template's resources that the caller may read.
-func (e *entry) appendListed(found []protocol.Resource, ctx *Context, c *call.Call, after string, limit int) ([]protocol.Resource, error) {
-	for resource, err := range e.lister(ctx, after) {
+func appendListed(ctx *Context, found []protocol.Resource, e Entry, after string, limit int) ([]protocol.Resource, error) {
+	for resource, err := range e.spec.lister(ctx, after) {
 		if err != nil {
 			return nil, err
 		}
 		if resource.URI <= after {
-			return nil, e.blame(fmt.Errorf("its Lister gave %q after %q, out of order", resource.URI, after))
+			return nil, fmt.Errorf("the Lister of %s gave %q after %q, out of order", e.Name, resource.URI, after)
 		}
 		after, resource.Name = resource.URI, cmp.Or(resource.Name, resource.URI)
-		if e.restricted() && !e.readableBy(c.Reading(ctx, resource.URI)) {
+		if e.spec.restricted() && !e.spec.readableBy(call.From(ctx).Reading(ctx, resource.URI)) {
 			continue
 		}
 		found = append(found, resource)

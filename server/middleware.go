@@ -11,7 +11,7 @@ import (
 
 // Middleware runs around a request of any method, in any revision. It gets the
 // handler's own error from next, before that is turned into a reply. A call
-// that pauses for answers passes through once.
+// that pauses for answers, or becomes a task, passes through once, and next returns its final outcome.
 type Middleware func(ctx *Context, next Next) (protocol.Result, error)
 
 // Next serves the rest of a request. ctx is the middleware's own, or derives from it.
@@ -26,30 +26,29 @@ func (s *Server) Use(middleware ...Middleware) {
 	})
 }
 
-// A step is a stage of serving a call. ctx derives from c.
-type step func(ctx *Context, c *call.Call) (protocol.Result, error)
-
-func chain(middleware []Middleware, last step) step {
+func chain(middleware []Middleware, last Handler) Handler {
 	for _, around := range slices.Backward(middleware) {
-		inner := last
-		last = func(ctx *Context, c *call.Call) (protocol.Result, error) {
-			return around(ctx, func(derived context.Context) (_ protocol.Result, err error) {
-				defer call.Recover(&err)
-				served := call.From(derived)
-				if served == nil || served != c && served.Origin != c {
+		inner := last.serve
+		last = func(ctx *Context) (protocol.Result, error) {
+			r := call.From(ctx)
+			return around(ctx, func(derived context.Context) (protocol.Result, error) {
+				switch {
+				case call.From(derived) != r:
 					return nil, errors.New("middleware must call next with its own context, or with one derived from it")
+				case r.Parent != nil:
+					return inner(derived)
+				case r.Call.Detached(): // no retry will bring the answers to a NeedInput
+					return r.Call.Agree(r.Drive(derived, inner))
 				}
-				return inner(rescope(derived), served)
+				return r.Call.Agree(inner(derived))
 			})
 		}
 	}
 	return last
 }
 
-// rescope returns a Context that has the values and the deadline of ctx.
-func rescope(ctx context.Context) *Context {
-	if scoped, ok := ctx.(*Context); ok {
-		return scoped
-	}
-	return From(call.Unscoped(ctx))
+// serve is h for any context of a request, with a panic as its error.
+func (h Handler) serve(ctx context.Context) (_ protocol.Result, err error) {
+	defer call.Recover(&err)
+	return h(From(ctx))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"testing"
 	"time"
 
@@ -102,4 +103,35 @@ func TestTimeout(t *testing.T) {
 		time.Sleep(time.Minute)
 		w.quiet()
 	})
+}
+
+func TestAListHasOneTypeInMiddleware(t *testing.T) {
+	s, types := newServer(t), make(chan string, 2)
+	s.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+		result, err := next(ctx)
+		types <- fmt.Sprintf("%T", result)
+		return result, err
+	})
+	w := open(t, s, protocol.Latest)
+	for _, listing := range []server.Option{server.Options(), server.Listing(func(*server.Context, string) iter.Seq2[protocol.Resource, error] {
+		return func(func(protocol.Resource, error) bool) {}
+	})} {
+		check(t, s.AddResource("a://{name}", func(Name) string { return "" }, listing))
+		w.send(1, "resources/list")
+		w.next()
+		equal(t, <-types, "*protocol.RawResult")
+	}
+}
+
+func TestMiddlewareSeesATemplatesVariablesBeforeTheLookUp(t *testing.T) {
+	s := newServer(t)
+	s.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+		if name, _ := ctx.Request().Variable("name"); name == "bob" {
+			return nil, server.Errorf("Not bob.")
+		}
+		return next(ctx)
+	})
+	s.Resource("a://{name}", func(n Name) string { return n.Name })
+	c := direct.connect(t, s)
+	equal(t, read(t, c, "a://ada")+" "+read(t, c, "a://%62ob"), "ada -32602: Not bob.")
 }

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -9,52 +11,49 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
+	"github.com/mcpfunc/mcpfunc/server/internal/bind"
 )
 
 // An Option configures one tool, resource or prompt. One that does not apply is a registration error.
 type Option func(*options) error
 
-// A kind is what a func is registered as. Kinds combine as a set.
-type kind uint8
-
+// The sets of kinds that options apply to. A template takes the options of a resource.
 const (
-	kindTool kind = 1 << iota
-	kindResource
-	kindPrompt
-	kindMethod
-	kindProvider
-
-	listed  = kindTool | kindResource | kindPrompt
+	listed  = KindTool | KindResource | KindPrompt
 	handled = listed | kindMethod
 )
 
-func (k kind) String() string {
-	return map[kind]string{kindTool: "tool", kindResource: "resource", kindPrompt: "prompt", kindMethod: "method", kindProvider: "provider"}[k]
-}
-
+// options are all that is said about one entry.
 type options struct {
-	server *Server
-	kind   kind
+	server *Server // nil in NewEntry
+	kind   Kind
 
 	name, title, description, mimeType string
-	params                             []string // nil unless given
 	icons                              []protocol.Icon
 	meta                               protocol.Meta
 	hints                              *protocol.ToolAnnotations
+	inputSchema, outputSchema          json.RawMessage
+	arguments                          []protocol.PromptArgument
+	template                           *uritemplate.Template
+	size                               int64
 	annotations                        *protocol.Annotations
 	cache                              protocol.Cache
 
-	inputSchema, outputSchema schema.Document
-	allowUnknown, allowUnsafe bool
-	replayable                bool
-	timeout                   time.Duration
-	completers                map[string]any
-	middleware                []Middleware
-	rules                     []func(*Context) bool
-	guards                    []func(*Context) error
-	lister                    Lister
+	bind       bind.Options
+	replayable bool
+	timeout    time.Duration
+	middleware []Middleware
+	rules      []func(*Context) bool
+	guards     []func(*Context) error
+	lister     Lister
+}
+
+func newOptions(s *Server, kind Kind, given []Option) (*options, error) {
+	o := &options{server: s, kind: kind}
+	return o, o.apply(given)
 }
 
 func (o *options) apply(given []Option) (err error) {
@@ -64,7 +63,7 @@ func (o *options) apply(given []Option) (err error) {
 	return err
 }
 
-func option(name string, applies kind, set func(*options)) Option {
+func option(name string, applies Kind, set func(*options)) Option {
 	return func(o *options) error {
 		if o.kind&applies == 0 {
 			return fmt.Errorf("server.%s does not apply to a %v; remove it", name, o.kind)
@@ -92,12 +91,12 @@ func Description(text string) Option {
 
 // Params names a func's arguments in order, as written here, and leaves out the parameters that the framework fills.
 func Params(names ...string) Option {
-	return option("Params", handled|kindProvider, func(o *options) { o.params = append([]string{}, names...) })
+	return option("Params", handled|kindProvider, func(o *options) { o.bind.Params = append([]string{}, names...) })
 }
 
-// Icons sets the images that a host may show.
+// Icons adds to the images that a host may show.
 func Icons(icons ...protocol.Icon) Option {
-	return option("Icons", listed, func(o *options) { o.icons = slices.Clone(icons) })
+	return option("Icons", listed, func(o *options) { o.icons = slices.Concat(o.icons, icons) })
 }
 
 // Meta adds keys to the _meta of the entry in its list. Objects given under one key merge.
@@ -128,10 +127,8 @@ func asObject(value any) (object protocol.Meta) {
 }
 
 func hint(name string, set func(*protocol.ToolAnnotations)) Option {
-	return option(name, kindTool, func(o *options) {
-		if o.hints == nil {
-			o.hints = new(protocol.ToolAnnotations)
-		}
+	return option(name, KindTool, func(o *options) {
+		o.hints = new(*cmp.Or(o.hints, new(protocol.ToolAnnotations))) // a descriptor's are its author's
 		set(o.hints)
 	})
 }
@@ -159,39 +156,39 @@ func OpenWorld(does bool) Option {
 // InputSchema publishes and enforces a hand-written schema, from package
 // schema/handwritten, in place of the one derived from a tool's parameters.
 func InputSchema(document schema.Document) Option {
-	return option("InputSchema", kindTool, func(o *options) { o.inputSchema = document })
+	return option("InputSchema", KindTool, func(o *options) { o.bind.InputSchema = document })
 }
 
 // OutputSchema does for a tool's result what [InputSchema] does for its arguments.
 func OutputSchema(document schema.Document) Option {
-	return option("OutputSchema", kindTool, func(o *options) { o.outputSchema = document })
+	return option("OutputSchema", KindTool, func(o *options) { o.bind.OutputSchema = document })
 }
 
 // AllowUnknownArguments ignores keys that are not arguments, where the default is to refuse them.
 func AllowUnknownArguments() Option {
-	return option("AllowUnknownArguments", kindTool|kindPrompt, func(o *options) { o.allowUnknown = true })
+	return option("AllowUnknownArguments", KindTool|KindPrompt, func(o *options) { o.bind.AllowUnknown = true })
 }
 
 // MIMEType replaces the type that comes from a resource's result.
 func MIMEType(mimeType string) Option {
-	return option("MIMEType", kindResource, func(o *options) { o.mimeType = mimeType })
+	return option("MIMEType", KindResource, func(o *options) { o.mimeType = mimeType })
 }
 
 // Annotations tells hosts who a resource is for and how much it matters.
 func Annotations(annotations protocol.Annotations) Option {
-	return option("Annotations", kindResource, func(o *options) { o.annotations = &annotations })
+	return option("Annotations", KindResource, func(o *options) { o.annotations = &annotations })
 }
 
 // Cache lets clients keep a resource's contents for ttl. A read that looked at
 // who is calling stays private whatever the scope.
 func Cache(ttl time.Duration, scope protocol.CacheScope) Option {
 	cache, err := cacheHint(ttl, scope)
-	return Options(option("Cache", kindResource, func(o *options) { o.cache = cache }), func(*options) error { return err })
+	return Options(option("Cache", KindResource, func(o *options) { o.cache = cache }), func(*options) error { return err })
 }
 
 // AllowUnsafePaths lets a template's variables be absolute paths, climb with ".." and hold a NUL.
 func AllowUnsafePaths() Option {
-	return option("AllowUnsafePaths", kindResource, func(o *options) { o.allowUnsafe = true })
+	return option("AllowUnsafePaths", KindResource, func(o *options) { o.bind.AllowUnsafe = true })
 }
 
 // Complete suggests values for an argument of a prompt or a variable of a
@@ -199,15 +196,16 @@ func AllowUnsafePaths() Option {
 // the text typed so far; a map[string]string, the arguments filled in already;
 // and what any handler may: the Context and Deps. An enum completes by itself.
 func Complete(argument string, fn any) Option {
-	return option("Complete", kindPrompt|kindResource, func(o *options) {
-		if o.completers == nil {
-			o.completers = map[string]any{}
+	return option("Complete", KindPrompt|KindResource, func(o *options) {
+		if o.bind.Completers == nil {
+			o.bind.Completers = map[string]any{}
 		}
-		o.completers[argument] = fn
+		o.bind.Completers[argument] = fn
 	})
 }
 
-// Timeout cancels a handler that runs for longer, and tells the caller so. Time spent waiting for an answer does not count.
+// Timeout cancels a handler that runs for longer, and tells the caller so. Time spent
+// waiting for an answer does not count, and a commit that has begun is left to finish.
 func Timeout(limit time.Duration) Option {
 	if limit <= 0 {
 		return func(*options) error { return fmt.Errorf("server.Timeout needs more than 0, not %v", limit) }
@@ -224,7 +222,7 @@ func Timeout(limit time.Duration) Option {
 // tool is marked so. Request().CallID is the same in every round.
 func Replayable() Option {
 	return func(o *options) error {
-		if o.kind == kindTool {
+		if o.kind == KindTool {
 			_ = Idempotent()(o)
 		}
 		return option("Replayable", listed, func(o *options) { o.replayable = true })(o)
@@ -255,7 +253,7 @@ type Lister func(ctx *Context, after string) iter.Seq2[protocol.Resource, error]
 
 // Listing adds what a template stands for to resources/list, afresh for each request.
 func Listing(lister Lister) Option {
-	return option("Listing", kindResource, func(o *options) { o.lister = lister })
+	return option("Listing", KindResource, func(o *options) { o.lister = lister })
 }
 
 // Setup makes an Option when the func is registered. With it, an extension can
@@ -263,9 +261,9 @@ func Listing(lister Lister) Option {
 // that will run the func, such as "tools/call". install may return a nil Option.
 func Setup(install func(s *Server, method string) (Option, error)) Option {
 	return func(o *options) error {
-		method := map[kind]string{kindTool: protocol.MethodCallTool, kindPrompt: protocol.MethodGetPrompt, kindResource: protocol.MethodReadResource}
-		if o.kind == kindProvider {
-			return errors.New("an extension's option does not apply to a provider; remove it")
+		method := map[Kind]string{KindTool: protocol.MethodCallTool, KindPrompt: protocol.MethodGetPrompt, KindResource: protocol.MethodReadResource}
+		if o.kind == kindProvider || o.server == nil {
+			return errors.New("an extension's option applies only to a func that a server registers; remove it")
 		}
 		made, err := install(o.server, method[o.kind])
 		if err != nil || made == nil {

@@ -37,12 +37,13 @@ func TestADelegateThatPanicsIsLogged(t *testing.T) {
 		var log logbook
 		s := newServer(t, log.setting())
 		s.Tool(greet, server.Name("greet"), server.Replayable(), server.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
-			_, err := server.Detach(ctx, next, server.Delegate{
+			_, err := server.Detach(ctx, &protocol.CallToolResult{}, server.Delegate{
 				Ask:      func(context.Context, protocol.Question) (json.RawMessage, error) { panic("in Ask") },
 				Progress: func(protocol.ProgressParams) {},
 				Done:     func(json.RawMessage, *protocol.Error) { panic("in Done") },
 			})
-			return &protocol.CallToolResult{}, err
+			check(t, err)
+			return next(ctx)
 		}))
 		open(t, s, protocol.Latest).call(1, "greet")
 		synctest.Wait()

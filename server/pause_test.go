@@ -17,7 +17,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/server"
 )
 
-const invalidState = `"error":{"code":-32602,"message":"Invalid or expired requestState: send the request again without it."}}`
+const invalidState = `"error":{"code":-32602,"message":"Invalid or expired requestState. If it was sent before, the call may have taken effect."}}`
 
 func accepted(name string) string {
 	return fmt.Sprintf(`{"action":"accept","content":{"name":%q}}`, name)
@@ -160,24 +160,29 @@ func TestProgressCarriesItsOwnRoundsToken(t *testing.T) {
 	}
 }
 
-func TestQuestionsFromGoroutinesShareARound(t *testing.T) {
+func TestQuestionsFromGoroutinesAreEachAnswered(t *testing.T) {
 	for name, options := range map[string]server.Option{"paused": server.Options(), "replayed": server.Replayable()} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				s := newServer(t)
+				s, unrelated := newServer(t), make(chan struct{})
+				dismiss := sync.OnceFunc(func() { close(unrelated) })
+				for range 50 {
+					go func() { <-unrelated }()
+				}
 				s.Tool(func(ctx *server.Context) string {
 					var group sync.WaitGroup
 					var a, b string
+					dismiss()
 					group.Go(func() { a, _ = ask(ctx, "a") })
 					group.Go(func() { b, _ = ask(ctx, "b") })
 					group.Wait()
 					return fmt.Sprint(len(a + b))
 				}, server.Name("both"), options)
 				w := open(t, s, protocol.Latest)
+				start := time.Now()
 				first := w.call(1, "both")
-				equal(t, len(keysOf(first)), 2)
 				second := w.call(2, "both", answering(first, accepted("x")))
-				equal(t, fmt.Sprint(keysOf(second)), fmt.Sprint(keysOf(first)[1:]))
+				equal(t, fmt.Sprint(len(keysOf(first)), len(keysOf(second)), time.Since(start)), "1 1 0s")
 				mentions(t, w.call(3, "both", answering(second, accepted("yy"))), `"text":"3"`)
 			})
 		})
@@ -292,5 +297,74 @@ func TestAPausedCallEndsWithItsPipe(t *testing.T) {
 		equal(t, len(causes), 0)
 		second.in.Close()
 		mentions(t, receive(t, causes), "went away")
+	})
+}
+
+func TestAPausedCallOutlivesItsEntry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, closed := newServer(t), server.Guard(func(*server.Context) error { return server.Errorf("Closed.") })
+		w := open(t, s, protocol.Latest)
+		for _, change := range []func(){
+			func() { s.RemoveTool("greet") },
+			func() { check(t, s.AddTool(returning("another"), server.Name("greet"), closed)) },
+		} {
+			check(t, s.AddTool(greet, server.Name("greet")))
+			round := w.call(1, "greet")
+			change()
+			mentions(t, w.call(2, "greet", answering(round, accepted("Ada"))), "Hello, Ada")
+		}
+	})
+}
+
+func TestMiddlewareAsksAboutANameThatIsNotRegistered(t *testing.T) {
+	everywhere(t, withForms, func(t *testing.T, r route) {
+		s := newServer(t)
+		s.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+			if ctx.Request().Name() != "virtual" {
+				return next(ctx)
+			}
+			text, err := ask(ctx, "answered")
+			return &protocol.CallToolResult{Content: protocol.Blocks{protocol.TextContent{Text: text}}}, err
+		})
+		equal(t, say(t, r.connect(t, s, parrot), "virtual", "{}"), "answered")
+	})
+}
+
+func TestADerivedContextBoundsAQuestion(t *testing.T) {
+	inEachEra(t, func(t *testing.T, revision protocol.Revision) {
+		s, start := newServer(t), time.Now()
+		s.Tool(func(ctx *server.Context) string {
+			bounded, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_, err := greet(server.From(bounded))
+			return fmt.Sprint(err, " after ", time.Since(start), ", and the call is ", ctx.Err())
+		}, server.Name("greet"))
+		w := open(t, s, revision)
+		question := w.call(1, "greet")
+		time.Sleep(2 * time.Second)
+		if revision.Modern() {
+			w.send(2, "tools/call", `"name":"greet"`, answering(question, accepted("late")))
+		} else {
+			mentions(t, w.next(), protocol.NotificationCancelled)
+		}
+		mentions(t, w.next(), "deadline exceeded after 1s, and the call is <nil>")
+	})
+}
+
+func TestAResentLastRoundIsNeverToldToStartOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, db := newServer(t), &database{commitTakes: time.Second}
+		s.Provide(db.begin)
+		s.Tool(func(ctx *server.Context, _ server.Dep[tx]) (string, error) { return greet(ctx) }, server.Name("greet"))
+		dropped, second := open(t, s, protocol.Latest), open(t, s, protocol.Latest)
+		retry := answering(dropped.call(1, "greet"), accepted("Ada"))
+		dropped.send(2, "tools/call", `"name":"greet"`, retry)
+		time.Sleep(time.Second / 2)
+		dropped.hangUp()
+		for range 3 { // during the commit, after it, and once the state has expired
+			mentions(t, second.call(3, "greet", retry), "may have taken effect", "!again")
+			time.Sleep(6 * time.Minute)
+		}
+		equal(t, db.rows.Load(), 1)
 	})
 }

@@ -7,45 +7,39 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/julienschmidt/httprouter"
 
+	"github.com/mcpfunc/mcpfunc/internal/frame"
+	"github.com/mcpfunc/mcpfunc/server/internal/interrupt"
+	"github.com/mcpfunc/mcpfunc/server/internal/pipe"
+	"github.com/mcpfunc/mcpfunc/server/internal/web"
 	"github.com/mcpfunc/mcpfunc/transport"
 )
 
 // ServeStdio starts the server and serves the host that launched the process.
-// When the input ends, it answers what it has read. When ctx ends, or on SIGINT
-// or SIGTERM, it cancels what is running. Either way it shuts down and returns nil.
+// When the input ends, it answers what it has read. When ctx ends, or on SIGINT,
+// SIGTERM or SIGHUP, it cancels what is running. Either way it shuts down and returns nil.
 //
 // From the call on, whatever the process prints goes to standard error, and
 // whatever reads standard input finds it empty.
 func (s *Server) ServeStdio(ctx context.Context) error {
-	stdio, err := transport.TakeStdio()
+	in, out, err := transport.TakeStdio()
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilSignal(ctx)
+	ctx, stop := interrupt.Context(ctx)
 	defer stop()
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = s.layer.Shutdown(ctx) }) // a host that signals will not wait long
-	err = stdio.Serve(context.WithoutCancel(ctx), s.layer, s.forTransports())
+	err = pipe.ServeStdio(context.WithoutCancel(ctx), s.layer, in, out)
 	stop()
 	_ = s.layer.Shutdown(ctx)
 	return errors.Join(err, s.Shutdown(ctx))
-}
-
-// untilSignal leaves a second signal to end the process.
-func untilSignal(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
 }
 
 // Serve starts the server and serves one client, one message a line, until in
@@ -55,7 +49,14 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
-	return transport.Serve(ctx, s.layer, in, out, s.forTransports())
+	return pipe.Serve(ctx, s.layer, in, out)
+}
+
+// ServeConn is [Server.Serve] over a transport of your own. It closes conn.
+func (s *Server) ServeConn(ctx context.Context, conn transport.Conn) error {
+	lines := frame.Lines(conn)
+	defer lines.Close()
+	return s.Serve(ctx, lines, lines)
 }
 
 // Handler returns the MCP endpoint: Streamable HTTP in every revision, on
@@ -64,14 +65,7 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 func (s *Server) Handler() http.Handler { return s.handler() }
 
 func (s *Server) newHandler() http.Handler {
-	endpoint := transport.NewHTTP(s.layer, transport.HTTPOptions{
-		Options:     s.forTransports(),
-		UploadBytes: s.limits.RequestBytes,
-		ReplayBytes: s.limits.ReplayBytes,
-		Origins:     s.origins,
-		Hosts:       s.hosts,
-		Wrap:        s.wrap,
-	})
+	endpoint := web.Guard(s.wrap(web.New(s.layer)), s.origins, s.hosts)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := s.Start(context.Background()); err != nil {
 			s.logger.Error("The server could not start", "error", err)
@@ -91,7 +85,7 @@ func (s *Server) wrap(h http.Handler) http.Handler {
 
 // ListenAndServe starts the server and serves /mcp, /sse and /healthz at addr.
 // An address with no host, such as ":8000", binds loopback alone. When ctx
-// ends, or on SIGINT or SIGTERM, it shuts down gracefully and returns nil.
+// ends, or on SIGINT, SIGTERM or SIGHUP, it shuts down gracefully and returns nil.
 func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
 	if host, port, err := net.SplitHostPort(addr); err == nil && host == "" {
 		addr = net.JoinHostPort("127.0.0.1", port)
@@ -106,12 +100,12 @@ func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
 // ServeListener is [Server.ListenAndServe] on a listener of your own, such as one with TLS. It closes it.
 func (s *Server) ServeListener(ctx context.Context, listener net.Listener) error {
 	defer listener.Close()
-	ctx, stop := untilSignal(ctx)
+	ctx, stop := interrupt.Context(ctx)
 	defer stop()
 	if err := s.Start(ctx); err != nil {
 		return err
 	}
-	web := &http.Server{
+	httpServer := &http.Server{
 		Handler:           s.router(),
 		BaseContext:       func(net.Listener) context.Context { return context.WithoutCancel(ctx) },
 		ReadHeaderTimeout: 10 * time.Second,
@@ -119,20 +113,20 @@ func (s *Server) ServeListener(ctx context.Context, listener net.Listener) error
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
 	}
-	defer web.Close()
+	defer httpServer.Close()
 	s.logger.Info("Serving MCP", "address", listener.Addr().String(), "path", "/mcp")
 	failed := make(chan error, 1)
-	go func() { failed <- web.Serve(listener) }()
+	go func() { failed <- httpServer.Serve(listener) }()
 	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	return errors.Join(err, s.drain(web))
+	return errors.Join(err, s.drain(httpServer))
 }
 
 // drain keeps the connections open until the calls and streams on them have ended.
-func (s *Server) drain(web *http.Server) error {
+func (s *Server) drain(httpServer *http.Server) error {
 	calls, cancel := context.WithTimeout(context.Background(), s.limits.ShutdownTimeout)
 	defer cancel()
 	if s.layer.Shutdown(calls) != nil {
@@ -140,7 +134,7 @@ func (s *Server) drain(web *http.Server) error {
 	}
 	replies, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = web.Shutdown(replies) // what is left is a client that does not read
+	_ = httpServer.Shutdown(replies) // what is left is a client that does not read
 	return s.Shutdown(calls)
 }
 

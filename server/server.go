@@ -11,9 +11,11 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/mcpfunc/mcpfunc/internal/cluster"
-	"github.com/mcpfunc/mcpfunc/internal/session"
+	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/bind"
+	"github.com/mcpfunc/mcpfunc/server/internal/replica"
+	"github.com/mcpfunc/mcpfunc/server/internal/session"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
@@ -21,49 +23,49 @@ import (
 // revision at once. It is safe for concurrent use.
 type Server struct {
 	settings
-	hub     subscriptions.Hub
-	node    *cluster.Node
-	layer   *session.Layer
-	handler func() http.Handler
+	hub      subscriptions.Hub
+	binder   bind.Binder
+	replicas replica.Set
+	layer    *session.Layer
+	handler  func() http.Handler
 
-	tools, prompts, resources, templates, methods catalog
-	routes                                        routes
-	listsRunCode                                  atomic.Bool // an entry has had a rule or a Lister
-	extensions                                    sync.Map    // of id to json.RawMessage
-	codecs                                        sync.Map    // of codecKey to *schema.Input or *schema.Output
-	states                                        sync.Map    // for Once
-	topics                                        atomic.Pointer[[]session.Topic]
+	registry   registry
+	snapshots  sync.Map // of Kind to the latest *snapshot
+	extensions sync.Map // of id to json.RawMessage
+	states     sync.Map // for Once
+	topics     atomic.Pointer[[]session.Topic]
 
 	mu         sync.Mutex // serializes registration
-	frozen     bool       // Start has begun, so the next three stay as they are
+	frozen     bool       // Start has begun, so the providers and the next three stay as they are
 	middleware []Middleware
-	providers  map[reflect.Type]*provider
-	lifespans  []*provider
+	catalogs   []Catalog // the registry, and then the mounts
+	chain      Handler
 
-	chain    step
-	life     scope // holds the lifespan values
-	starting sync.Once
-	startErr error
-	endLife  context.CancelFunc
-	running  sync.WaitGroup // what Start left in the background
-	stopping sync.Once
-	stopErr  error
-	started  atomic.Bool
+	starting  atomic.Bool
+	started   chan struct{} // closed when Start has ended, with startErr
+	startErr  error
+	stopStart context.CancelFunc // interrupts a Start that is under way
+	stopAsked context.Context
+	endLife   context.CancelFunc
+	running   sync.WaitGroup // what Start left in the background
+	stopping  sync.Once
+	stopErr   error
 }
 
 // New returns a Server that has nothing registered. It panics on a setting that cannot work.
 func New(name string, settings ...Setting) *Server {
-	s := &Server{providers: map[reflect.Type]*provider{}, endLife: func() {}}
-	s.info = protocol.Implementation{Name: name, Version: "0.0.0"}
+	s := &Server{started: make(chan struct{}), endLife: func() {}}
+	s.info, s.limits = protocol.Implementation{Name: name, Version: "0.0.0"}, defaultLimits
 	for _, set := range settings {
 		must(set(&s.settings))
 	}
 	s.logger = cmp.Or(s.logger, slog.Default())
-	s.limits = s.limits.withDefaults()
-	backplane, _ := s.bus.(cluster.Backplane)
-	s.node = cluster.New(cluster.Config{Backplane: backplane, Service: s.info.Name, Keys: s.keys, StateLife: s.limits.Question, Logger: s.logger})
+	s.stopAsked, s.stopStart = context.WithCancel(context.Background())
+	s.catalogs = []Catalog{&s.registry}
+	s.binder = bind.Binder{Source: s.source, Logger: s.logger, Server: reflect.ValueOf(s), IsDep: isDep}
+	s.replicas = replica.New(replica.Config{Bus: s.bus, Service: s.info.Name, Keys: s.keys, StateLife: s.limits.Question, Logger: s.logger})
 	s.layer = session.New(session.Config{
-		Core: core{s}, Hub: &s.hub, Info: s.info, Node: s.node, Logger: s.logger, Limits: s.limits.forSessions(),
+		Server: host{s}, Hub: &s.hub, Info: s.info, Replicas: s.replicas, Logger: s.logger, Limits: session.Limits(s.limits),
 	})
 	s.handler = sync.OnceValue(s.newHandler)
 	return s
@@ -79,50 +81,67 @@ func must(err error) {
 // lifespans. ctx bounds only that. The serving methods call Start, and later
 // calls return what the first did.
 func (s *Server) Start(ctx context.Context) error {
-	if !s.started.Load() {
-		s.starting.Do(func() {
-			s.startErr = s.start(ctx)
-			s.started.Store(true)
-		})
+	if !s.starting.Load() && !s.starting.Swap(true) {
+		s.start(ctx)
+	}
+	if !s.awaitStart(ctx) {
+		return context.Cause(ctx)
 	}
 	return s.startErr
 }
 
-func (s *Server) start(ctx context.Context) error {
-	if err := s.freeze(); err != nil {
-		return err
+// awaitStart reports whether Start has ended, or does so before ctx does.
+func (s *Server) awaitStart(ctx context.Context) bool {
+	select {
+	case <-s.started:
+		return true
+	default:
+	}
+	select {
+	case <-s.started:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (s *Server) start(ctx context.Context) {
+	defer close(s.started)
+	if s.startErr = s.freeze(); s.startErr != nil {
+		return
 	}
 	var life context.Context
 	life, s.endLife = context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, s.endLife)()
-	if !s.node.Alone() {
-		s.node.Join(life)
-		s.running.Go(func() { s.node.Run(life) })
-	}
-	if s.bus != nil {
-		s.running.Go(func() { s.bus.Run(life, s.hub.Publish) })
-	}
-	if err := s.beginLifespans(life); err != nil {
+	defer context.AfterFunc(s.stopAsked, s.endLife)()
+	s.replicas.Start(life, &s.running, s.hub.Publish)
+	s.startErr = call.ErrExited // unless the lifespans return
+	if s.startErr = s.binder.BeginLifespans(life); s.startErr != nil {
 		s.endLife()
 		s.running.Wait()
-		return s.life.close(err, s.logger)
+		s.startErr = s.binder.EndLifespans(s.startErr)
+		return
 	}
-	return nil
+	for _, c := range s.catalogs {
+		c.Watch(life, &s.hub)
+	}
 }
 
-// freeze ends the time for providers and middleware, and links what is registered to them.
+// freeze ends the time for providers, middleware and mounts, and links what is registered to them.
 func (s *Server) freeze() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.frozen = true
 	s.chain = chain(s.middleware, s.dispatch)
-	problems := []error{s.checkProviders()}
-	if problems[0] != nil {
-		return problems[0]
+	if err := s.binder.CheckProviders(); err != nil {
+		return err
 	}
-	for _, c := range []*catalog{&s.tools, &s.prompts, &s.resources, &s.templates, &s.methods} {
-		for _, e := range c.snapshot().entries {
-			problems = append(problems, s.link(e))
+	var problems []error
+	for _, kind := range []Kind{KindTool, KindPrompt, KindResource, KindTemplate, kindMethod} {
+		for _, e := range s.registry.sorted(kind).entries {
+			if err := e.spec.fn.Link(); err != nil {
+				problems = append(problems, fmt.Errorf("%v %s: %w", e.spec.kind, e.spec.fn.Label(), err))
+			}
 		}
 	}
 	return errors.Join(problems...)
@@ -140,14 +159,24 @@ func (s *Server) configure(method string, change func() error) {
 
 // Shutdown refuses new requests, and lets running ones finish until ctx ends.
 // Then it cancels the rest, closes each listen with its final result, and
-// ends the lifespans. A Server cannot be started again.
+// ends the lifespans. It cancels a Start that is under way. A Server cannot be started again.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.starting.Do(func() { s.startErr = errors.New("the server has shut down") })
+	if s.stopStart(); !s.starting.Swap(true) {
+		s.startErr = errors.New("the server has shut down")
+		close(s.started)
+	}
+	if !s.awaitStart(ctx) { // a lifespan ignores its context
+		go func() {
+			<-s.started
+			_ = s.Shutdown(ctx)
+		}()
+		return ctx.Err()
+	}
 	s.stopping.Do(func() {
 		cutShort := s.layer.Shutdown(ctx)
 		s.endLife()
 		s.running.Wait()
-		s.stopErr = errors.Join(cutShort, s.life.close(nil, s.logger))
+		s.stopErr = errors.Join(cutShort, s.binder.EndLifespans(nil))
 	})
 	return s.stopErr
 }
@@ -175,7 +204,5 @@ func (s *Server) NotifyResourceUpdated(uri string) {
 // Publish tells every subscriber to an event, on every replica. It is for the events of extensions.
 func (s *Server) Publish(event subscriptions.Event) {
 	s.hub.Publish(event)
-	if s.bus != nil {
-		s.bus.Publish(event)
-	}
+	s.replicas.Publish(event)
 }

@@ -8,11 +8,12 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/seal"
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/seal"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
@@ -64,9 +65,11 @@ func WithVersion(version string) Setting {
 // A name or version in info replaces the server's.
 func WithInfo(info protocol.Implementation) Setting {
 	return setting(func(s *settings) {
-		named := info
-		named.Name, named.Version = cmp.Or(info.Name, s.info.Name), cmp.Or(info.Version, s.info.Version)
-		s.info = named
+		old := s.info
+		s.info = protocol.Implementation{
+			Name: cmp.Or(info.Name, old.Name), Version: cmp.Or(info.Version, old.Version), Title: cmp.Or(info.Title, old.Title),
+			Description: cmp.Or(info.Description, old.Description), WebsiteURL: cmp.Or(info.WebsiteURL, old.WebsiteURL), Icons: slices.Concat(old.Icons, info.Icons),
+		}
 	})
 }
 
@@ -100,14 +103,6 @@ func cacheHint(ttl time.Duration, scope protocol.CacheScope) (protocol.Cache, er
 	return protocol.Cache{TTLMillis: ttl.Milliseconds(), Scope: scope}, nil
 }
 
-// WithLimits changes the limits that are not zero in limits.
-func WithLimits(limits Limits) Setting {
-	return func(s *settings) error {
-		s.limits = limits
-		return limits.check()
-	}
-}
-
 // WithStateKeys sets the secrets, of 32 random bytes or more, that seal the state
 // which clients carry between rounds. The first seals and all of them open, so
 // rotate by putting a new one in front. The default is random for each process.
@@ -118,12 +113,11 @@ func WithStateKeys(keys ...[]byte) Setting {
 		if len(keys) == 0 {
 			return errors.New("WithStateKeys needs a key")
 		}
-		s.keys = nil
 		for i, key := range keys {
 			if len(key) < seal.SecretSize {
 				return fmt.Errorf("WithStateKeys: key %d has %d bytes, and needs %d or more", i+1, len(key), seal.SecretSize)
 			}
-			s.keys = append(s.keys, bytes.Clone(key))
+			s.keys = slices.Insert(s.keys, i, bytes.Clone(key))
 		}
 		return nil
 	}
@@ -131,6 +125,9 @@ func WithStateKeys(keys ...[]byte) Setting {
 
 // WithBus carries change events to and from the server's other processes.
 func WithBus(bus subscriptions.Bus) Setting { return setting(func(s *settings) { s.bus = bus }) }
+
+// WithReplicas makes the processes that share a backplane one server. Package subscriptions/redis has one.
+func WithReplicas(backplane subscriptions.Backplane) Setting { return WithBus(backplane) }
 
 // WithAllowedOrigins lets web pages of these origins call over HTTP, with CORS. "*" is any origin.
 func WithAllowedOrigins(origins ...string) Setting {

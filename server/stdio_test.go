@@ -59,6 +59,7 @@ func TestAFileOfRequestsIsAnsweredWhole(t *testing.T) {
 func TestStdioEndsCleanly(t *testing.T) {
 	for name, end := range map[string]func(cmd *exec.Cmd, in, out io.Closer){
 		"SIGTERM":     func(cmd *exec.Cmd, _, _ io.Closer) { _ = cmd.Process.Signal(syscall.SIGTERM) },
+		"SIGHUP":      func(cmd *exec.Cmd, _, _ io.Closer) { _ = cmd.Process.Signal(syscall.SIGHUP) },
 		"both closed": func(_ *exec.Cmd, in, out io.Closer) { out.Close(); in.Close() },
 		"stdout closed": func(_ *exec.Cmd, in, out io.Closer) {
 			out.Close()

@@ -194,3 +194,19 @@ func TestAChangeArrivesAsItsSubscriberSpeltIt(t *testing.T) {
 		mentions(t, w.call(1, "tell")+w.next(), `"a://caf%c3%a9"`)
 	})
 }
+
+func TestAListenForNothingIsCompleteAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t)
+		s.Topic("keys", "acme/changed", func(*server.Context, string) (any, error) { return nil, server.ErrNotFound })
+		w, web := open(t, s, protocol.Latest), hosted(t, s)
+		for _, filter := range []string{`{}`, `{"toolsListChanged":false,"resourceSubscriptions":[]}`, `{"keys":["unknown"]}`, `{"unheardOf":true}`} {
+			listen := request(protocol.Latest, 1, "subscriptions/listen", `"notifications":`+filter)
+			w.write(listen)
+			mentions(t, w.next(), protocol.NotificationAcknowledged)
+			mentions(t, w.next(), `"id":1,"result"`)
+			mentions(t, w.next(), protocol.NotificationCancelled)
+			mentions(t, web.post(listen), protocol.NotificationAcknowledged, `"id":1,"result"`)
+		}
+	})
+}

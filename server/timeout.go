@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
@@ -14,27 +15,33 @@ import (
 const timeoutGrace = 250 * time.Millisecond
 
 // timed limits the time that next spends working.
-func timed(limit time.Duration, next step) step {
+func timed(limit time.Duration, next Handler) Handler {
 	timedOut := &call.Public{Message: fmt.Sprintf("Timed out after %v.", limit), Cause: context.DeadlineExceeded}
-	return func(ctx *Context, c *call.Call) (protocol.Result, error) {
+	return func(ctx *Context) (result protocol.Result, err error) {
+		r := call.From(ctx)
 		limited, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		returned := make(chan struct{})
-		defer close(returned)
+		var decided atomic.Bool // by the handler's return, or by the end of its grace
 		clock := &workClock{left: limit, since: time.Now()}
 		clock.timer = time.AfterFunc(limit, func() {
-			cancel(timedOut)
-			select {
-			case <-returned:
-			case <-time.After(timeoutGrace):
-				if c.Parent == nil {
-					c.Peer.Fail(timedOut)
-				}
-			}
+			r.Call.Interrupt(func() {
+				cancel(timedOut)
+				time.AfterFunc(timeoutGrace, func() {
+					if r.Parent == nil && !decided.Swap(true) {
+						r.Call.Abandon(timedOut)
+					}
+				})
+			})
 		})
 		defer clock.timer.Stop()
-		defer c.Watch(clock)()
-		return next(rescope(limited), c)
+		defer r.Call.Watch(clock.pause)()
+		defer func() {
+			if decided.Swap(true) {
+				result, err = nil, call.Uncertain(timedOut)
+			}
+		}()
+		result, err = next(From(limited))
+		return result, call.WithCause(limited, err)
 	}
 }
 
@@ -47,7 +54,7 @@ type workClock struct {
 	stopped bool
 }
 
-func (w *workClock) Paused(paused bool) {
+func (w *workClock) pause(paused bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {

@@ -7,8 +7,6 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-var errPipeClosing error = windows.ERROR_NO_DATA
-
 func takeStdio() (in, out *os.File, err error) {
 	empty, err := os.Open(os.DevNull)
 	if err != nil {
@@ -22,6 +20,3 @@ func takeStdio() (in, out *os.File, err error) {
 		windows.SetStdHandle(windows.STD_OUTPUT_HANDLE, windows.Handle(os.Stderr.Fd())),
 	)
 }
-
-// hangUpProbe returns nil: only a write shows that a pipe's reader has closed it.
-func hangUpProbe(*os.File) func() bool { return nil }

@@ -1,73 +1,66 @@
 package call
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
-// GatherWindow is how long a question waits for others to share its round.
-const GatherWindow = time.Millisecond
-
-// Asked is a question on its way to the client.
-type Asked struct {
-	Question protocol.Question
-	Key      string // empty if any will do
-	Alone    bool   // it need not wait for others to share its round
+// A Question is on its way to the client.
+type Question struct {
+	Params   protocol.Question
+	Key      string
+	Deadline time.Time // for the answer, however often it is asked
 }
 
-// An Asker answers a call's questions in place of its Peer.
-type Asker func(context.Context, Asked) (json.RawMessage, error)
+// ErrAskAgain is a Recipient's way to say that the question is for whichever is the recipient now.
+var ErrAskAgain = errors.New("the question must be asked again")
 
-// SetAsker sends the questions of c, and of the resources that it reads, to asker. Nil undoes that.
-func (c *Call) SetAsker(asker Asker) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.asker = asker
+// An Asker answers questions in place of the recipient. key is empty if any will do.
+type Asker func(key string, q protocol.Question) (json.RawMessage, error)
+
+type askerKey struct{ call *Call }
+
+// WithAsker returns a context whose questions go to asker.
+func (c *Call) WithAsker(ctx context.Context, asker Asker) context.Context {
+	return context.WithValue(ctx, askerKey{c}, asker)
 }
 
-// CanAsk reports whether the protocol lets a call of this method ask questions.
+// CanAsk reports whether the protocol lets a request of this method ask questions.
 func CanAsk(method string) bool {
 	return method == protocol.MethodCallTool || method == protocol.MethodGetPrompt || method == protocol.MethodReadResource
 }
 
-// Capabilities decodes what the client can do. Whatever is malformed counts as absent.
-func (r *Round) Capabilities() (has protocol.ClientCapabilities) {
-	_ = rawjson.Unmarshal(r.Client.Capabilities, &has)
-	return has
-}
-
 // Check returns an error unless the client can be asked q.
 func (c *Call) Check(q protocol.Question) error {
-	if method := c.Root().Method; !CanAsk(method) {
-		return fmt.Errorf("the protocol allows no question during %s", method)
+	if !CanAsk(c.Root.Method) && !c.Detached() {
+		return fmt.Errorf("the protocol allows no question during %s", cmp.Or(c.Root.Method, "a notification"))
 	}
 	if q == nil {
 		return errors.New("a question is nil")
 	}
-	round := c.Peer.Round()
-	if needs := q.Needs(round.Revision, round.Capabilities()); needs != nil {
-		unsupported := &UnsupportedError{Needs: *needs}
-		if q.Needs(protocol.Latest, round.Capabilities()) == nil {
-			unsupported.TooOld = round.Revision
+	sender := c.Sender()
+	if needs := q.Needs(sender.Revision, sender.Capabilities()); needs != nil {
+		unsupported := &unsupportedError{needs: *needs}
+		if q.Needs(protocol.Latest, sender.Capabilities()) == nil {
+			unsupported.tooOld = sender.Revision
 		}
 		return unsupported
 	}
-	_, err := jsonrpc.For(round.Revision).AppendRequest(nil, protocol.ID{}, q.Method(), q)
+	_, err := sender.Encoder.AppendRequest(nil, protocol.ID{}, q.Method(), q)
 	return err
 }
 
-// Ask puts a question to the client and returns its result.
+// Ask sends a question at once, and waits for its result or until ctx ends. The call is stopped if the answer takes too long.
 func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.RawMessage, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -76,24 +69,34 @@ func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.R
 		return nil, err
 	}
 	c.MarkPersonal()
-	root := c.Root()
-	root.mu.Lock()
-	asker := root.asker
-	root.mu.Unlock()
-	asked := Asked{Question: q, Key: key, Alone: root.alone()}
-	if asker != nil {
-		return asker(ctx, asked)
+	if asker, ok := ctx.Value(askerKey{c}).(Asker); ok {
+		return asker(key, q)
 	}
+	question := Question{q, cmp.Or(key, c.nextKey()), time.Now().Add(c.Root.Host.QuestionTimeout())}
+	ctx, cancel := context.WithDeadlineCause(ctx, question.Deadline, ErrExpired)
+	defer cancel()
 	defer c.Pause()()
-	return c.Peer.Ask(ctx, asked)
+	for to := c.Recipient(); to != nil; to = c.Recipient() {
+		answer, err := to.Ask(ctx, question)
+		if err != nil && errors.Is(context.Cause(ctx), ErrExpired) {
+			c.Stop(ErrExpired)
+			return nil, ErrExpired
+		}
+		if !errors.Is(err, ErrAskAgain) {
+			return answer, err
+		}
+	}
+	return nil, context.Canceled
 }
 
-// ElicitationID names the visit to a page. It is the same when a round is replayed.
-func (c *Call) ElicitationID(page string) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(c.ID()+page)))
+func (c *Call) nextKey() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.questions++
+	return "question-" + strconv.Itoa(c.questions)
 }
 
-// InputRequired ends a round of a handler that drives its own rounds.
+// InputRequired ends a round of a handler that keeps nothing until the next.
 type InputRequired struct {
 	Questions protocol.Questions
 	State     []byte
@@ -107,31 +110,31 @@ func (*InputRequired) Unwrap() error { return ErrInputRequired }
 
 const maxRounds = 100
 
-// Drive serves c again and again, with the answers that each round required,
-// for a caller that cannot be sent an InputRequired.
-func (c *Call) Drive(serve func(*Call) (protocol.Result, error)) (protocol.Result, error) {
+// Drive serves r again and again, with the answers that each round required,
+// for a recipient that cannot be sent an InputRequired.
+func (r *Request) Drive(ctx context.Context, serve func(context.Context) (protocol.Result, error)) (protocol.Result, error) {
 	for range maxRounds {
-		result, err := serve(c)
+		result, err := serve(ctx)
 		required, ok := errors.AsType[*InputRequired](err)
 		if !ok {
 			return result, err
 		}
-		if c.Answers, err = c.askAll(required.Questions); err != nil {
+		if r.Answers, err = r.Call.askAll(ctx, required.Questions); err != nil {
 			return nil, err
 		}
-		c.State = required.State
+		r.State = required.State
 	}
 	return nil, fmt.Errorf("the handler still required input after %d rounds", maxRounds)
 }
 
-func (c *Call) askAll(questions protocol.Questions) (map[string]json.RawMessage, error) {
+func (c *Call) askAll(ctx context.Context, questions protocol.Questions) (map[string]json.RawMessage, error) {
 	var mu sync.Mutex
 	answers := make(map[string]json.RawMessage, len(questions))
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx)
 	for key, q := range questions {
 		group.Go(func() (err error) {
 			defer Recover(&err)
-			answer, err := c.Ask(c, key, q)
+			answer, err := c.Ask(ctx, key, q)
 			mu.Lock()
 			defer mu.Unlock()
 			answers[key] = answer

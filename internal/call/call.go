@@ -1,5 +1,7 @@
-// Package call holds the record of one call, which the session layer opens,
-// the server serves and a handler sees through its Context.
+// Package call holds the state of a call, and decides its one outcome.
+//
+// A [Call] is the work that a client asked for. A [Request] is what a handler is
+// serving within it. A [Recipient] is where its messages and its outcome go.
 package call
 
 import (
@@ -7,229 +9,135 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"math"
-	"net/http"
-	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/source"
-	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
-	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
-// A Call is a request on its way through the server, and the context of that
-// work. One that pauses for an answer lasts for several requests: its rounds.
+// A Call runs on one goroutine, and may outlive the client's request that began it.
 type Call struct {
-	context.Context
+	Root Request // what the client asked for
 
-	Method  string
-	Name    string // of the tool or prompt, or the resource's URI
-	Params  json.RawMessage
-	Routing *jsonrpc.Routing
+	cancel   context.CancelCauseFunc
+	observer Observer
+	sender   atomic.Pointer[Sender]
+	personal atomic.Int32
 
-	Host   Host
-	Peer   Peer
-	Parent *Call // the call that is reading this resource, if any
-	Origin *Call // the call that this one was detached from, if any
-	Route  any   // what the server found for this call at the door
+	mu        sync.Mutex // guards the rest; it is never held while user code runs or a message is written
+	state     state
+	to        Recipient
+	detached  bool     // the recipient is a task, or the like
+	waits     int      // for a person
+	commits   int      // under way
+	held      []func() // interruptions that wait for those commits
+	committed bool     // the root request's effects may stand
+	told      error    // what the caller of an abandoned call was told
+	watchers  watchers
 
-	Variables []uritemplate.Value // of the template that Name matches
-
-	// State and Answers are the handler's own, from an InputRequired.
-	State   []byte
-	Answers map[string]json.RawMessage
-
-	mu          sync.Mutex
 	id          string
-	asker       Asker
+	rules       Rules
+	questions   int
+	progress    float64
 	uncommitted map[Change]struct{} // nil unless changes are being noted
-
-	goroutines int // when Solo began
-	personal   atomic.Bool
-	progress   progress
-	pause      pause
 }
 
-// A Round is what one request says about its sender.
-type Round struct {
-	ID            protocol.ID
-	Revision      protocol.Revision
-	Client        *Client
-	Caller        *Caller // nil unless verified
-	Header        http.Header
-	RemoteAddr    string // of the HTTP connection, which may be a proxy's
-	Mirrored      bool   // Header must repeat the arguments that the tool marks
-	Meta          json.RawMessage
-	ProgressToken protocol.ID
-	LogLevel      protocol.LogLevel // empty if the client wants no logs
-}
-
-// A Client is what a client said about itself, as JSON that is decoded only if a handler asks.
-type Client struct {
-	Info         json.RawMessage `json:"info,omitempty"`
-	Capabilities json.RawMessage `json:"capabilities,omitempty"`
-}
-
-// A Caller is a verified identity.
-type Caller struct {
-	Key       string    `json:"key"` // equal for the same caller, whatever the token
-	Expiry    time.Time `json:"expiry"`
-	Principal any       `json:"principal"` // a *context.Principal or, from another replica, its JSON
-}
-
-// CallerKey is the context key of a *Caller.
-type CallerKey struct{}
-
-// CallerOf returns the Caller in ctx, or nil.
-func CallerOf(ctx context.Context) *Caller {
-	caller, _ := ctx.Value(CallerKey{}).(*Caller)
-	return caller
-}
-
-// Owner returns the key that state is bound to. It is empty for a nil Caller.
-func (c *Caller) Owner() string {
-	if c == nil {
-		return ""
-	}
-	return c.Key
-}
-
-// Host is the server, as a call sees it.
-type Host interface {
-	ReadResource(ctx context.Context, from *Call, uri string) ([]protocol.ResourceContents, error)
-	// Admit checks the caller's access to what a call names, and runs no handler.
-	Admit(*Call) error
-	// ShowsTool reports whether c's caller can see a tool whose _meta has value under key.
-	ShowsTool(c *Call, key, value string) bool
-	Publish(subscriptions.Event)
-	Lifespan(reflect.Type) (reflect.Value, bool)
-	Source() *source.Index
-	QuestionTimeout() time.Duration
-}
-
-// Peer is the way back to the client. Its methods do nothing, or fail, once the call has ended.
-type Peer interface {
-	// Round returns the latest round.
-	Round() *Round
-	// Notify sends a notification ahead of the reply.
+// A Recipient is where a call's messages go: a client's request, a round that awaits a retry, or a task.
+type Recipient interface {
+	// Notify sends a notification ahead of the outcome.
 	Notify(method string, params any)
-	// Ask waits for the answer to a question.
-	Ask(context.Context, Asked) (json.RawMessage, error)
-	// Offer tells this client alone of a change. It returns false if there is no session to tell.
-	Offer(subscriptions.Event) bool
-	// Suspend ends the request's connection, if its client will come back for the rest.
-	Suspend()
-	// Serve serves the methods that are about the session or stream itself.
-	Serve(ctx context.Context, c *Call) (protocol.Result, error)
-	// Fail ends the call now with err, and drops whatever its handler returns later.
-	Fail(err error)
-	// Detach has serve carry on the call in the background, with ctx's values.
-	Detach(ctx context.Context, serve func(*Call) (protocol.Result, error), to Delegate) (cancel func(), err error)
+	// Ask waits for the answer to a question, or returns [ErrAskAgain].
+	Ask(context.Context, Question) (json.RawMessage, error)
+	// Reply is called once, when the call ends or leaves this recipient.
+	Reply(Outcome)
 }
 
-// A Delegate stands in for the client of a detached call. server.Delegate documents it.
-type Delegate struct {
-	Ask      func(context.Context, protocol.Question) (json.RawMessage, error)
-	Progress func(protocol.ProgressParams)
-	Done     func(result json.RawMessage, failure *protocol.Error)
+// An Outcome is a result or a refusal.
+type Outcome struct {
+	Result  protocol.Result
+	Refusal *Refusal
+	Early   bool // the call's goroutine goes on
 }
 
-type (
-	callKey struct{}
-	// ScopeKey is the context key under which a handler's Context finds itself.
-	ScopeKey struct{}
-)
+// An Observer is told when a call enters and leaves the paused state. It runs under the call's lock.
+type Observer interface{ Paused(bool) }
 
-// From returns the innermost Call in ctx, or nil.
-func From(ctx context.Context) *Call {
-	c, _ := ctx.Value(callKey{}).(*Call)
-	return c
+// Rules are the access rules of the entry that a call is running.
+type Rules interface{ Admit(*Request) error }
+
+// Init prepares a call, which has the values of ctx and not its deadline.
+func (c *Call) Init(ctx context.Context, host Host, sender *Sender, to Recipient, observer Observer) {
+	c.Root.Host, c.Root.Call, c.to, c.observer, c.progress = host, c, to, observer, math.Inf(-1)
+	c.Root.Context, c.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	c.sender.Store(sender)
 }
 
-// Value lets From find c, and hides the Context of an outer call.
-func (c *Call) Value(key any) any {
-	switch key.(type) {
-	case callKey:
-		return c
-	case ScopeKey:
-		return nil
-	}
-	return c.Context.Value(key)
+// Outside returns a request for access rules to judge a sender by, when no call is running.
+func Outside(ctx context.Context, host Host, sender *Sender) *Request {
+	c := &Call{state: ended}
+	c.Root = Request{Context: ctx, Host: host, Call: c}
+	c.sender.Store(sender)
+	return &c.Root
 }
 
-// Reading returns the call in which c reads a resource.
-func (c *Call) Reading(ctx context.Context, uri string) *Call {
-	quoted := rawjson.Quote(nil, uri)
-	return &Call{
-		Context: ctx, Method: protocol.MethodReadResource, Name: uri,
-		Params: slices.Concat([]byte(`{"uri":`), quoted, []byte("}")), Routing: &jsonrpc.Routing{URI: quoted},
-		Host: c.Host, Peer: c.Peer, Parent: c,
-	}
-}
+// Sender returns the sender of the call's latest request.
+func (c *Call) Sender() *Sender { return c.sender.Load() }
 
-// Root returns the outermost call.
-func (c *Call) Root() *Call {
-	for c.Parent != nil {
-		c = c.Parent
-	}
-	return c
-}
-
-// ID returns a random id that stays the same in every round.
-func (c *Call) ID() string {
-	c = c.Root()
+// ID returns a random id that stays the same in every round. The first call may restore an earlier round's.
+func (c *Call) ID(restored string) string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.id == "" {
-		c.id = rand.Text()
+		if c.id = restored; restored == "" {
+			c.id = rand.Text()
+		}
 	}
 	return c.id
 }
 
-// SetID restores the ID from an earlier round.
-func (c *Call) SetID(id string) {
+// SetRules notes the rules that let the call in.
+func (c *Call) SetRules(rules Rules) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.id = id
+	c.rules = rules
+}
+
+// Admit checks a retry against the rules that let the call in. Before it has reached an entry, there are none.
+func (c *Call) Admit(retry *Request) error {
+	c.mu.Lock()
+	rules := c.rules
+	c.mu.Unlock()
+	if rules == nil {
+		return nil
+	}
+	return rules.Admit(retry)
 }
 
 // MarkPersonal records that the outcome may depend on who is calling.
-func (c *Call) MarkPersonal() { c.Root().personal.Store(true) }
+func (c *Call) MarkPersonal() { c.personal.Add(1) }
 
-// Personal reports whether the outcome must stay out of shared caches.
-func (c *Call) Personal() bool { return c.Root().personal.Load() || c.Answers != nil }
+// Personal counts the calls of MarkPersonal. Unless it is 0, the outcome must stay out of shared caches.
+func (c *Call) Personal() int32 { return c.personal.Load() }
 
-// Unscoped returns ctx without the Context that it derives from, so that the next one is built on ctx itself.
-func Unscoped(ctx context.Context) context.Context { return context.WithValue(ctx, ScopeKey{}, nil) }
-
-type progress struct {
-	mu      sync.Mutex
-	started bool
-	last    float64
+// Notify sends a notification to the recipient, unless the call has ended.
+func (c *Call) Notify(method string, params any) {
+	if to := c.Recipient(); to != nil {
+		to.Notify(method, params)
+	}
 }
 
-// Progress notifies a caller who asked for it, unless value is no advance.
+// Progress reports how far the work has come, unless value is no advance.
 func (c *Call) Progress(value, total float64, message string) {
-	token := c.Peer.Round().ProgressToken
-	if token.IsZero() || !finite(value) {
-		return
+	c.mu.Lock()
+	advances := value > c.progress && !math.IsInf(value, 0)
+	if advances {
+		c.progress = value
 	}
-	if !finite(total) {
+	c.mu.Unlock()
+	if math.IsNaN(total) || math.IsInf(total, 0) {
 		total = 0
 	}
-	p := &c.Root().progress
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.started && value <= p.last {
-		return
+	if advances {
+		c.Notify(protocol.NotificationProgress, &protocol.ProgressParams{Progress: value, Total: total, Message: message})
 	}
-	p.started, p.last = true, value
-	c.Peer.Notify(protocol.NotificationProgress, &protocol.ProgressParams{Token: token, Progress: value, Total: total, Message: message})
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -9,34 +9,37 @@ type Change struct {
 }
 
 // Announce tells subscribers of a change now.
-func (c *Call) Announce(change Change) {
-	root := c.Root()
-	root.mu.Lock()
-	if root.uncommitted != nil {
-		root.uncommitted[change] = struct{}{}
+func (r *Request) Announce(change Change) {
+	c := r.Call
+	c.mu.Lock()
+	if c.uncommitted != nil {
+		c.uncommitted[change] = struct{}{}
 	}
-	root.mu.Unlock()
-	if !change.ToCaller || !c.Peer.Offer(change.Event) {
-		c.Host.Publish(change.Event)
+	c.mu.Unlock()
+	if session := c.Sender().Session; change.ToCaller && session != nil {
+		session.Offer(change.Event)
+	} else {
+		r.Host.Publish(change.Event)
 	}
 }
 
 // NoteChanges starts to remember what is announced, since a commit is still to come.
 func (c *Call) NoteChanges() {
-	root := c.Root()
-	root.mu.Lock()
-	defer root.mu.Unlock()
-	if root.uncommitted == nil {
-		root.uncommitted = map[Change]struct{}{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.uncommitted == nil {
+		c.uncommitted = map[Change]struct{}{}
 	}
 }
 
-// TakeChanges returns what was announced since NoteChanges, and remembers no more.
-func (c *Call) TakeChanges() map[Change]struct{} {
-	root := c.Root()
-	root.mu.Lock()
-	defer root.mu.Unlock()
-	changes := root.uncommitted
-	root.uncommitted = nil
-	return changes
+// RepeatChanges announces again what was noted: whoever fetched at the first notice saw what was there before the commit.
+func (r *Request) RepeatChanges() {
+	c := r.Call
+	c.mu.Lock()
+	changes := c.uncommitted
+	c.uncommitted = nil
+	c.mu.Unlock()
+	for change := range changes {
+		r.Announce(change)
+	}
 }

@@ -28,7 +28,7 @@ func (e *Public) Unwrap() error { return e.Cause }
 
 // The causes with which a call's context ends.
 var (
-	ErrWithdrawn error = &Public{"The caller cancelled the request.", context.Canceled}
+	ErrCancelled error = &Public{"The caller cancelled the request.", context.Canceled}
 	ErrGone      error = &Public{"The client went away.", context.Canceled}
 	ErrShutdown  error = &Public{"The server is shutting down.", context.Canceled}
 	ErrExpired   error = &Public{"Timed out waiting for an answer.", context.DeadlineExceeded}
@@ -43,26 +43,26 @@ func NoResource(uri string) error {
 	return &Public{fmt.Sprintf("Resource not found: %.200s", uri), ErrNotFound}
 }
 
-// ErrUnsupported matches any UnsupportedError.
+// ErrUnsupported matches the error for a question that the client cannot be asked.
 var ErrUnsupported = errors.New("the client does not support this")
 
-// An UnsupportedError says what a client would need to be served.
-type UnsupportedError struct {
-	Needs  protocol.ClientCapabilities
-	TooOld protocol.Revision // the client's, if only that stands in the way
+// An unsupportedError says what a client would need to be served.
+type unsupportedError struct {
+	needs  protocol.ClientCapabilities
+	tooOld protocol.Revision // the client's, if only that stands in the way
 }
 
-func (e *UnsupportedError) Error() string { return e.Protocol().Message }
+func (e *unsupportedError) Error() string { return e.failure().Message }
 
 // Is matches ErrUnsupported.
-func (e *UnsupportedError) Is(target error) bool { return target == ErrUnsupported }
+func (e *unsupportedError) Is(target error) bool { return target == ErrUnsupported }
 
-// Protocol returns the error that the specification prescribes.
-func (e *UnsupportedError) Protocol() *protocol.Error {
-	needs, _ := rawjson.Marshal(e.Needs)
+// failure returns the error that the specification prescribes.
+func (e *unsupportedError) failure() *protocol.Error {
+	needs, _ := rawjson.Marshal(e.needs)
 	failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: %s", needs)
-	if e.TooOld != "" {
-		failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question: it needs a later one with %s", e.TooOld, needs)
+	if e.tooOld != "" {
+		failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question: it needs a later one with %s", e.tooOld, needs)
 	}
 	failure.Data = fmt.Appendf(nil, `{"requiredCapabilities":%s}`, needs)
 	return failure
@@ -78,17 +78,35 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Failure.Error() }
 func (r *Refusal) Unwrap() error { return r.Failure }
 
-// A PanicError is a recovered panic.
-type PanicError struct {
-	Value any
-	Stack []byte
+// MayHaveRun is what a caller is told when nobody knows. No message with it may say to repeat the call.
+const MayHaveRun = "The call may have taken effect."
+
+// An uncertainError is a failure that does not show that nothing happened.
+type uncertainError struct{ error }
+
+// Uncertain marks a failure after which the call's effects may stand.
+func Uncertain(err error) error {
+	if _, marked := err.(uncertainError); marked { //nolint:errorlint // unwrapping would run a user's code
+		return err
+	}
+	return uncertainError{err}
 }
 
-func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v", e.Value) }
+func (e uncertainError) Error() string { return e.error.Error() + " " + MayHaveRun }
+func (e uncertainError) Unwrap() error { return e.error }
+
+// A panicError is a recovered panic.
+type panicError struct {
+	value any
+	stack []byte
+}
+
+func (e *panicError) Error() string { return fmt.Sprintf("panic: %v", e.value) }
+func (e *panicError) Stack() []byte { return e.stack }
 
 // Recover turns a panic into *err. Defer it directly.
 func Recover(err *error) {
 	if value := recover(); value != nil {
-		*err = &PanicError{value, debug.Stack()}
+		*err = &panicError{value, debug.Stack()}
 	}
 }

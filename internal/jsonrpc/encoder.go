@@ -18,6 +18,9 @@ type Encoder struct {
 // For returns the Encoder for a revision.
 func For(r protocol.Revision) Encoder { return Encoder{revision: r} }
 
+// In returns an Encoder like e, for another revision.
+func (e Encoder) In(r protocol.Revision) Encoder { return Encoder{r, e.serverInfo} }
+
 // As returns an Encoder whose modern results name the server in their _meta.
 func (e Encoder) As(server protocol.Implementation) Encoder {
 	encoded, _ := rawjson.Marshal(server) // strings cannot fail

@@ -194,12 +194,8 @@ func FuzzMatch(f *testing.F) {
 		}
 		var set Set[int]
 		set.Put(template, 0)
-		inSet := noMatch
-		for _, values := range set.Matches(uri) {
-			inSet = describe(values, true)
-		}
-		if alone := describe(values, ok); inSet != alone {
-			t.Errorf("in a Set: %q; alone: %q", inSet, alone)
+		if ok && len(set.Candidates(uri)) != 1 {
+			t.Errorf("it matches as %q, and is no candidate in a Set", describe(values, ok))
 		}
 	})
 }

@@ -2,7 +2,6 @@ package uritemplate
 
 import (
 	"cmp"
-	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -12,8 +11,8 @@ import (
 // trying the ones whose literal prefix or suffix rules them out.
 //
 // The zero Set is empty and ready. The caller serializes Put and Delete;
-// Matches may run at any time, and never waits for them.
-type Set[T comparable] struct {
+// Candidates may run at any time, and never waits for them.
+type Set[T any] struct {
 	fixed sync.Map // URI to entry[T]
 	// The suffix of a template in queried comes before the query, not at the end.
 	plain, queried shelf[T]
@@ -67,25 +66,21 @@ func (s *Set[T]) replace(t *Template, with ...entry[T]) {
 	}
 }
 
-// Matches yields the value and variables of each template that matches uri: a
-// fixed URI first, then the templates with the most literal text. The order
-// does not depend on the order of Put.
-func (s *Set[T]) Matches(uri string) iter.Seq2[T, []Value] {
+// Candidates returns the values of the templates that uri may match: a fixed URI first, then
+// the templates with the most literal text. The order does not depend on the order of Put.
+func (s *Set[T]) Candidates(uri string) (values []T) {
 	uri = Normal(uri)
-	return func(yield func(T, []Value) bool) {
-		if e, ok := s.fixed.Load(uri); ok && !yield(e.(entry[T]).value, nil) {
-			return
-		}
-		path, _, _ := strings.Cut(uri, "?")
-		candidates := appendCandidates(make([]entry[T], 0, 4), &s.plain, uri)
-		candidates = appendCandidates(candidates, &s.queried, path)
-		slices.SortFunc(candidates, func(a, b entry[T]) int { return bySpecificity(a.template, b.template) })
-		for _, e := range candidates {
-			if values, ok := e.template.match(uri); ok && !yield(e.value, values) {
-				return
-			}
-		}
+	if e, ok := s.fixed.Load(uri); ok {
+		values = append(values, e.(entry[T]).value)
 	}
+	path, _, _ := strings.Cut(uri, "?")
+	candidates := appendCandidates(make([]entry[T], 0, 4), &s.plain, uri)
+	candidates = appendCandidates(candidates, &s.queried, path)
+	slices.SortFunc(candidates, func(a, b entry[T]) int { return bySpecificity(a.template, b.template) })
+	for _, e := range candidates {
+		values = append(values, e.value)
+	}
+	return values
 }
 
 // appendCandidates appends the entries whose prefix and suffix uri has.

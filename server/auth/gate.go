@@ -3,6 +3,7 @@ package auth
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -13,7 +14,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -134,5 +134,5 @@ func (g *gate) refuse(w http.ResponseWriter, c challenge) {
 func fail(w http.ResponseWriter, status int, failure *protocol.Error) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(jsonrpc.For(protocol.Latest).AppendError(nil, protocol.ID{}, failure))
+	_ = json.NewEncoder(w).Encode(map[string]any{"jsonrpc": "2.0", "error": failure})
 }

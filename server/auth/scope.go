@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/server"
 )
 
@@ -45,9 +44,9 @@ func Check(ctx *server.Context, scopes ...string) error {
 	if caller != nil {
 		refusal = stepUp(caller, scopes)
 	}
-	if c := call.From(ctx); c.Parent != nil {
+	if request := ctx.Request(); request.Nested() {
 		// The handler that is reading has begun, so the request must not look as if it had been turned away.
-		return server.Errorf("Cannot read %.200s: %s.", c.Name, refusal.description)
+		return server.Errorf("Cannot read %.200s: %s.", request.Name(), refusal.description)
 	}
 	return refuse(ctx, refusal)
 }

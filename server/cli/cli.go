@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/internal/interrupt"
 )
 
 // Main does what the command line says with s, and shuts s down. It returns if that
@@ -56,9 +55,8 @@ func run(s *server.Server, inv *invocation) error {
 	if inv.command == nil {
 		return serve(s, inv)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interrupt.Context(context.Background())
 	defer stop()
-	context.AfterFunc(ctx, stop) // leaves a second signal to end the process
 	return inv.command.run(ctx, s, inv)
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/transport"
@@ -30,7 +29,7 @@ type session struct {
 // connected returns a command that runs between the server's start and its shutdown.
 func connected(work func(*session, context.Context) error) func(context.Context, *server.Server, *invocation) error {
 	return func(ctx context.Context, s *server.Server, inv *invocation) error {
-		stdio, err := transport.TakeStdio() // so that no stray print mixes with the output
+		in, out, err := transport.TakeStdio() // so that no stray print mixes with the output
 		if err != nil {
 			return err
 		}
@@ -38,8 +37,8 @@ func connected(work func(*session, context.Context) error) func(context.Context,
 		if err := s.Start(ctx); err != nil {
 			return orInterrupted(ctx, fmt.Errorf("starting the server: %w", err))
 		}
-		sn := &session{invocation: inv, out: newOutput(stdio.Out), status: newStatus()}
-		err = orInterrupted(ctx, cause.explain(sn.run(ctx, s, stdio.In, work)))
+		sn := &session{invocation: inv, out: newOutput(out), status: newStatus()}
+		err = orInterrupted(ctx, cause.explain(sn.run(ctx, s, in, work)))
 		return errors.Join(err, sn.out.flush(), shutDown(s))
 	}
 }
@@ -89,12 +88,18 @@ func watchErrors(s *server.Server) (last *lastError) {
 	defer func() { _ = recover() }() // a server that the program has started takes no middleware, so its log must do
 	s.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
 		result, err := next(ctx)
-		if err != nil && call.From(ctx).Parent == nil && !errors.Is(err, server.ErrInputRequired) {
+		if err != nil && !ctx.Request().Nested() && !errors.Is(err, server.ErrInputRequired) {
 			last.Store(&err)
 		}
 		return result, err
 	})
 	return last
+}
+
+// A panicError is how middleware gets a panic.
+type panicError interface {
+	error
+	Stack() []byte
 }
 
 // explain adds to a failure what the client was not told.
@@ -104,8 +109,8 @@ func (last *lastError) explain(told error) error {
 		return told
 	}
 	cause := (*stored).Error()
-	if panicked, ok := errors.AsType[*call.PanicError](*stored); ok {
-		cause += "\n\n" + strings.TrimSpace(string(panicked.Stack))
+	if panicked, ok := errors.AsType[panicError](*stored); ok {
+		cause += "\n\n" + strings.TrimSpace(string(panicked.Stack()))
 	} else if failure, ok := errors.AsType[*protocol.Error](*stored); ok {
 		cause = failure.Message
 	}

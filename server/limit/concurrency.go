@@ -3,12 +3,11 @@ package limit
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -25,17 +24,20 @@ func Concurrency(n int) server.Middleware {
 	if n <= 0 {
 		panic(fmt.Errorf("mcpfunc: a concurrency limit needs a positive number, not %d", n))
 	}
-	slots, seated, limit := semaphore.NewWeighted(int64(n)), new(pass), fmt.Sprintf("%d at a time", n)
+	slots, admitted, limit := semaphore.NewWeighted(int64(n)), new(pass), fmt.Sprintf("%d at a time", n)
 	return func(ctx *server.Context, next server.Next) (protocol.Result, error) {
-		c := call.From(ctx)
-		if seated.covers(c) || takesNoSlot(c.Method) {
+		if admitted.covers(ctx) || takesNoSlot(ctx.Request().Method()) {
 			return next(ctx)
 		}
 		if !slots.TryAcquire(1) {
-			return nil, refuse(c, limit, busyWait)
+			return nil, refuse(ctx, limit, busyWait)
 		}
-		defer occupy(ctx, slots, true)()
-		return next(seated.grant(ctx))
+		wanted, giveUp := context.WithCancel(ctx)
+		s := &slot{of: slots, wanted: wanted, held: true}
+		defer s.pause(true)
+		defer giveUp() // a goroutine that the handler left behind may be waiting for the slot
+		defer ctx.OnPause(s.pause)()
+		return next(admitted.grant(ctx))
 	}
 }
 
@@ -48,39 +50,24 @@ func takesNoSlot(method string) bool {
 	return false
 }
 
-var _ call.Follower = (*slot)(nil)
-
-// A slot is one call's place. The call tells it of one change at a time.
+// A slot is one call's place.
 type slot struct {
 	of     *semaphore.Weighted
 	wanted context.Context
-	held   atomic.Bool
+
+	mu   sync.Mutex
+	held bool
 }
 
-// occupy gives the call of ctx a slot until leave is called. held says that it has been acquired.
-func occupy(ctx context.Context, of *semaphore.Weighted, held bool) (leave func()) {
-	wanted, giveUp := context.WithCancel(ctx)
-	s := &slot{of: of, wanted: wanted}
-	s.held.Store(held)
-	stopWatching := call.From(ctx).Watch(s)
-	return func() {
-		giveUp() // a goroutine that the handler left behind may be waiting in Paused
-		stopWatching()
-		s.Paused(true)
-	}
-}
-
-// Paused implements call.Watcher.
-func (s *slot) Paused(paused bool) {
+// pause gives the slot up, or waits to have it back.
+func (s *slot) pause(paused bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	switch {
-	case paused && s.held.Swap(false):
+	case paused && s.held:
 		s.of.Release(1)
-	case !paused && !s.held.Load():
-		s.held.Store(s.of.Acquire(s.wanted, 1) == nil)
+		s.held = false
+	case !paused && !s.held && s.wanted.Err() == nil:
+		s.held = s.of.Acquire(s.wanted, 1) == nil
 	}
-}
-
-// Follow implements call.Follower: the slot passes to the call that takes over the work.
-func (s *slot) Follow(detached *call.Call) (done func()) {
-	return occupy(detached, s.of, s.held.Swap(false))
 }

@@ -25,7 +25,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -35,13 +34,13 @@ type pass struct{ _ byte } // not empty, so that each has its own address
 
 func (p *pass) grant(ctx context.Context) context.Context { return context.WithValue(ctx, p, p) }
 
-// covers reports whether c is a read by a call that has the pass.
-func (p *pass) covers(c *call.Call) bool { return c.Parent != nil && c.Value(p) != nil }
+// covers reports whether the request is a read by a call that has the pass.
+func (p *pass) covers(ctx *server.Context) bool { return ctx.Request().Nested() && ctx.Value(p) != nil }
 
-func refuse(c *call.Call, limit string, wait time.Duration) error {
+func refuse(ctx *server.Context, limit string, wait time.Duration) error {
 	seconds := roundUp(wait, time.Second)
 	message := fmt.Sprintf("Too many requests: the limit is %s. Retry in %v.", limit, time.Duration(seconds)*time.Second)
-	if c.Parent != nil {
+	if ctx.Request().Nested() {
 		return server.Errorf("%s", message)
 	}
 	failure := &protocol.Error{

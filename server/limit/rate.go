@@ -5,7 +5,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -28,11 +27,11 @@ const networkBits = 64
 
 // callerOf goes around ctx.Principal, which would keep every read out of shared caches.
 func callerOf(ctx *server.Context) string {
-	round := call.From(ctx).Peer.Round()
-	if round.Caller != nil || round.RemoteAddr == "" {
-		return round.Caller.Owner()
+	peer := ctx.Request().Peer()
+	if peer.Principal != nil || peer.Addr == "" {
+		return peer.Principal.Key()
 	}
-	from, _ := netip.ParseAddrPort(round.RemoteAddr)
+	from, _ := netip.ParseAddrPort(peer.Addr)
 	address := from.Addr().Unmap()
 	network, _ := address.Prefix(min(address.BitLen(), networkBits))
 	return network.String()
@@ -48,12 +47,11 @@ func RateBy(n int, period time.Duration, key func(*server.Context) string) serve
 	}
 	table, counted, limit := newAllowances(n, period), new(pass), fmt.Sprintf("%d in %v", n, period)
 	return func(ctx *server.Context, next server.Next) (protocol.Result, error) {
-		c := call.From(ctx)
-		if counted.covers(c) {
+		if counted.covers(ctx) {
 			return next(ctx)
 		}
 		if wait, ok := table.take(key(ctx)); !ok {
-			return nil, refuse(c, limit, wait)
+			return nil, refuse(ctx, limit, wait)
 		}
 		return next(counted.grant(ctx))
 	}

@@ -23,7 +23,7 @@ import (
 	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/mcpfunc/mcpfunc/internal/call"
+	mcp "github.com/mcpfunc/mcpfunc/context"
 	"github.com/mcpfunc/mcpfunc/internal/header"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/telemetry"
@@ -49,46 +49,45 @@ type Config struct {
 func Middleware(config Config) server.Middleware {
 	recorder := telemetry.New(telemetry.Config(config), trace.SpanKindServer)
 	return func(ctx *server.Context, next server.Next) (protocol.Result, error) {
-		c := call.From(ctx)
-		traced, operation := start(ctx, c, recorder)
+		traced, operation := start(ctx, ctx.Request(), recorder)
 		outcome := telemetry.Outcome{Failure: telemetry.Other} // unless next returns
 		defer func() { operation.End(traced, outcome) }()
 		result, err := next(traced)
-		outcome = outcomeOf(c, result, err)
+		outcome = outcomeOf(ctx, result, err)
 		return result, err
 	}
 }
 
-func start(ctx context.Context, c *call.Call, recorder *telemetry.Recorder) (context.Context, telemetry.Operation) {
-	round := c.Peer.Round()
-	request := telemetry.Request{Method: c.Method, Name: c.Name, Revision: round.Revision}
-	if request.Nested = c.Parent != nil; request.Nested {
+func start(ctx context.Context, r mcp.Request, recorder *telemetry.Recorder) (context.Context, telemetry.Operation) {
+	peer := r.Peer()
+	request := telemetry.Request{Method: r.Method(), Name: r.Name(), Revision: r.Revision()}
+	if request.Nested = r.Nested(); request.Nested {
 		return recorder.Start(ctx, request, trace.SpanContext{})
 	}
-	if request.Transport = telemetry.Pipe; round.Header != nil {
+	if request.Transport = telemetry.Pipe; peer.Header != nil {
 		request.Transport = telemetry.HTTP
 	}
 	ambient := trace.SpanContextFromContext(ctx) // the HTTP request's, if that is traced
-	if round.Meta != nil {
-		ctx = recorder.Propagator.Extract(ctx, readMeta(round.Meta))
+	if peer.Meta != nil {
+		ctx = recorder.Propagator.Extract(ctx, readMeta(peer.Meta))
 	}
 	if trace.SpanContextFromContext(ctx).Equal(ambient) {
 		ambient = trace.SpanContext{} // it is the parent, and needs no link
 	}
 	ctx, operation := recorder.Start(ctx, request, ambient)
 	if operation.Span.IsRecording() {
-		operation.Span.SetAttributes(identify(round)...)
-		operation.RecordArguments(c.Routing.Arguments)
+		operation.Span.SetAttributes(identify(mcp.From(ctx).RequestID(), peer)...)
+		operation.RecordArguments(r.Arguments())
 	}
 	return ctx, operation
 }
 
-func identify(round *call.Round) []attribute.KeyValue {
-	attributes := []attribute.KeyValue{attribute.String("jsonrpc.request.id", telemetry.Clip(round.ID.String()))}
-	if from, err := netip.ParseAddrPort(round.RemoteAddr); err == nil {
+func identify(id protocol.ID, peer mcp.Peer) []attribute.KeyValue {
+	attributes := []attribute.KeyValue{attribute.String("jsonrpc.request.id", telemetry.Clip(id.String()))}
+	if from, err := netip.ParseAddrPort(peer.Addr); err == nil {
 		attributes = append(attributes, attribute.String("client.address", from.Addr().String()), attribute.Int("client.port", int(from.Port())))
 	}
-	if session := round.Header.Get(header.Session); session != "" {
+	if session := peer.Header.Get(header.Session); session != "" {
 		digest := sha256.Sum256([]byte(session)) // the id itself would let a reader of traces into the session
 		attributes = append(attributes, attribute.String("mcp.session.id", hex.EncodeToString(digest[:16])))
 	}

@@ -3,13 +3,11 @@ package servertest
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 	"weak"
 
 	"github.com/mcpfunc/mcpfunc/client"
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 )
@@ -26,11 +24,11 @@ type Client struct {
 	server *server.Server
 	script script
 	record record
-	model  atomic.Pointer[call.Call] // what Context copies
+	lent   chan *server.Context // from the handler that Context calls
 }
 
 // Connect starts s and connects to it on the newest revision, or on the one that
-// [client.WithRevision] names. A [client.WithCallbacks] replaces the script and the record.
+// [client.WithRevision] names. A [client.WithCallbacks] answers the kinds of question that it has funcs for, in place of the script.
 //
 // When the last test that is connected to s ends, s shuts down, and a lifespan
 // whose cleanup fails then fails that test. To share s among subtests, connect in
@@ -44,7 +42,7 @@ func Connect(t testing.TB, s *server.Server, opts ...client.Option) *Client {
 func ConnectAs(t testing.TB, s *server.Server, caller *server.Principal, opts ...client.Option) *Client {
 	t.Helper()
 	keepRunning(t, s)
-	c := &Client{t: t, server: s, script: script{t: t}, record: record{arrived: make(chan struct{})}}
+	c := &Client{t: t, server: s, script: script{t: t}, record: record{arrived: make(chan struct{})}, lent: make(chan *server.Context, 1)}
 	callbacks := c.script.callbacks()
 	callbacks.Notification = c.record.add
 	callbacks.Log = func(protocol.LogParams) {} // asks for the messages, which Notification gets too

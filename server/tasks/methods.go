@@ -14,12 +14,8 @@ type taskParams struct {
 	Answers map[string]json.RawMessage `json:"inputResponses,omitempty"`
 }
 
-func (m *manager) get(ctx *server.Context, params taskParams) (*protocol.RawResult, error) {
-	task, err := m.describe(ctx, params.ID)
-	if err != nil {
-		return nil, err
-	}
-	return protocol.NewRawResult(task)
+func (m *manager) get(ctx *server.Context, params taskParams) (*protocol.Task, error) {
+	return m.describe(ctx, params.ID)
 }
 
 // update takes only answers to the questions that are open.

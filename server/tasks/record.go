@@ -100,7 +100,7 @@ func (m *manager) failIfOrphaned(ctx context.Context, id, state string) (string,
 	if err := json.Unmarshal([]byte(state), &task); err != nil {
 		return "", fmt.Errorf("decoding a task: %w", err)
 	}
-	task.Error = protocol.Errorf(protocol.CodeInternalError, "The server that was running this task stopped. It was not run again, and may have done part of its work.")
+	task.Error = protocol.Errorf(protocol.CodeInternalError, "The server that was running this task stopped. It was not run again, and may have taken effect.")
 	task.Status, task.StatusMessage, task.Questions, task.LastUpdatedAt = protocol.TaskFailed, task.Error.Message, nil, timestamp(time.Now())
 	return m.conclude(ctx, id, task)
 }

@@ -41,7 +41,7 @@ type run struct {
 	saved  time.Time
 }
 
-// start returns once any replica can answer for the task.
+// start answers the request with a task, once any replica can answer for that, and then runs the rest of the call.
 func (m *manager) start(ctx *server.Context, next server.Next) (protocol.Result, error) {
 	r := &run{
 		manager: m, id: rand.Text(), owner: ctx.Principal().Key(), created: time.Now(),
@@ -53,46 +53,35 @@ func (m *manager) start(ctx *server.Context, next server.Next) (protocol.Result,
 	}
 	now := timestamp(r.created)
 	r.task = protocol.Task{ID: r.id, Status: protocol.TaskWorking, CreatedAt: now, LastUpdatedAt: now, Questions: protocol.Questions{}}
-	seed := r.snapshot()
-	seed.PollIntervalMillis = pollInterval(0)
-	if err := r.launch(ctx, next); err != nil {
+	stop, err := r.detach(ctx)
+	if err != nil {
 		m.running.Delete(r.id)
 		m.adjust(r.owner, usage{running: -1, kept: -1})
 		return nil, errors.Join(err, m.server.Store().Delete(ctx, recordKey(r.id)))
 	}
-	result, err := protocol.NewRawResult(seed)
-	if err == nil {
-		result.Type = protocol.ResultTask
-	}
-	return result, err
+	defer time.AfterFunc(r.bounds.RunFor, func() {
+		stop(server.Errorf("The task ran for longer than the limit of %v: %w", r.bounds.RunFor, context.DeadlineExceeded))
+	}).Stop()
+	return next(ctx)
 }
 
-func (r *run) launch(ctx *server.Context, next server.Next) error {
+func (r *run) detach(ctx *server.Context) (stop context.CancelCauseFunc, err error) {
 	r.running.Store(r.id, nil)
 	if err := errors.Join(r.renewLease(ctx), r.save(ctx), context.Cause(ctx)); err != nil {
-		return fmt.Errorf("creating a task: %w", err)
+		return nil, fmt.Errorf("creating a task: %w", err)
 	}
+	reply := protocol.CreateTaskResult(r.snapshot())
+	reply.PollIntervalMillis = pollInterval(0)
 	mail := r.server.Subscribe(subscriptions.Event{Kind: kindMail, Key: r.id})
-	cancel, err := server.Detach(ctx, r.limited(next), server.Delegate{Ask: r.ask, Progress: r.progress, Done: r.done})
+	stop, err = server.Detach(ctx, &reply, server.Delegate{Ask: r.ask, Progress: r.progress, Done: func(result json.RawMessage, failure *protocol.Error) {
+		r.done(result, failure, context.Cause(ctx))
+	}})
 	if err != nil {
 		mail.Close()
-		return err
+		return nil, err
 	}
-	go r.tend(mail, cancel)
-	return nil
-}
-
-// limited fails a task that is stopped from outside, as opposed to a tool that reports an error.
-func (r *run) limited(next server.Next) server.Next {
-	return func(ctx context.Context) (protocol.Result, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, r.bounds.RunFor, server.Errorf("The task ran for longer than the limit of %v.", r.bounds.RunFor))
-		defer cancel()
-		result, err := next(ctx)
-		if err != nil && ctx.Err() != nil {
-			return nil, protocol.Errorf(protocol.CodeInternalError, "%v", context.Cause(ctx))
-		}
-		return result, err
-	}
+	go r.tend(mail, func() { stop(nil) })
+	return stop, nil
 }
 
 // tend keeps the record and the handler in step. What fails is tried again at the next heartbeat.
@@ -226,7 +215,7 @@ func (r *run) closeQuestion(ctx context.Context, key string) {
 }
 
 // done makes its first try before it returns, so that a shutdown waits for it.
-func (r *run) done(result json.RawMessage, failure *protocol.Error) {
+func (r *run) done(result json.RawMessage, failure *protocol.Error, cause error) {
 	close(r.ended)
 	last := r.snapshot()
 	last.Questions, last.LastUpdatedAt = nil, timestamp(time.Now())
@@ -235,7 +224,7 @@ func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	switch {
 	case failure == nil:
 		final.Status, final.StatusMessage, final.Result = protocol.TaskCompleted, "", result
-	case r.cancelled:
+	case r.cancelled && failure.Message == fmt.Sprint(cause): // and not that it may have taken effect
 		final.Status, final.StatusMessage = protocol.TaskCancelled, ""
 	default:
 		final.Status, final.StatusMessage, final.Error = protocol.TaskFailed, failure.Message, failure

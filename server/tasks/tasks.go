@@ -24,7 +24,7 @@ import (
 )
 
 // Optional runs a tool as a task for clients that have the extension, and as an ordinary call for the rest.
-// Middleware that server.Use adds before this option runs before the task starts, and the rest inside it.
+// The task starts where this option stands among those of server.Use. All middleware sees its outcome.
 func Optional() server.Option { return option(false) }
 
 // Required is [Optional], but refuses a client that lacks the extension.
@@ -59,7 +59,7 @@ func checkSupport(ctx *server.Context) error {
 }
 
 // Limits bound the tasks of one process. One verified caller may have a tenth
-// of each count and size. A field that is not positive has the default that its comment ends with.
+// of each count and size. Each field's comment ends with its default.
 type Limits struct {
 	Running   int           // at once; 1,000
 	Kept      int           // running, or ended and not yet expired; 100,000
@@ -68,23 +68,21 @@ type Limits struct {
 	KeepFor   time.Duration // after it has ended; 1 hour
 }
 
-// SetLimits changes the limits for the tasks that start afterwards.
+// SetLimits changes the limits that are positive in limits, for the tasks that start afterwards.
 func SetLimits(s *server.Server, limits Limits) {
 	m := managerOf(s)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.limits = limits.withDefaults()
-}
-
-func (l Limits) withDefaults() Limits {
-	return Limits{
-		Running:   cmp.Or(max(l.Running, 0), 1000),
-		Kept:      cmp.Or(max(l.Kept, 0), 100_000),
-		KeptBytes: cmp.Or(max(l.KeptBytes, 0), 256<<20),
-		RunFor:    cmp.Or(max(l.RunFor, 0), 24*time.Hour),
-		KeepFor:   cmp.Or(max(l.KeepFor, 0), time.Hour),
+	m.limits = Limits{
+		Running:   cmp.Or(max(limits.Running, 0), m.limits.Running),
+		Kept:      cmp.Or(max(limits.Kept, 0), m.limits.Kept),
+		KeptBytes: cmp.Or(max(limits.KeptBytes, 0), m.limits.KeptBytes),
+		RunFor:    cmp.Or(max(limits.RunFor, 0), m.limits.RunFor),
+		KeepFor:   cmp.Or(max(limits.KeepFor, 0), m.limits.KeepFor),
 	}
 }
+
+var defaultLimits = Limits{Running: 1000, Kept: 100_000, KeptBytes: 256 << 20, RunFor: 24 * time.Hour, KeepFor: time.Hour}
 
 // A manager serves the tasks of one server.
 type manager struct {
@@ -102,7 +100,7 @@ type managerKey struct{}
 // managerOf adds the extension to a server on first use.
 func managerOf(s *server.Server) *manager {
 	return server.Once(s, managerKey{}, func() *manager {
-		m := &manager{server: s, limits: Limits{}.withDefaults(), byOwner: map[string]usage{}}
+		m := &manager{server: s, limits: defaultLimits, byOwner: map[string]usage{}}
 		declared := server.Guard(checkSupport)
 		s.Extension(protocol.ExtensionTasks, nil)
 		s.Method(protocol.MethodGetTask, m.get, declared)

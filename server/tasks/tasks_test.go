@@ -173,7 +173,7 @@ func TestQuestionsAreAnsweredOneAtATime(t *testing.T) {
 			reply := func(key, name string) {
 				p.send("tasks/update", `"taskId":%q,"inputResponses":{%q:{"action":"accept","content":{"name":%q}}}`, id, key, name)
 			}
-			p.expect(id, "input_required", "question-1", "question-2")
+			p.expect(id, "input_required", "question-1", map[string]string{"ask": "question-2", "replay": "!question-2"}[tool])
 			reply("question-3", "early")
 			reply("question-1", "x")
 			reply("question-1", "again")
@@ -310,5 +310,43 @@ func TestTheClientWaitsOutARateLimit(t *testing.T) {
 		}
 		defer c.Close()
 		mentions(t, fmt.Sprintln(client.Call[string](t.Context(), c, "work", map[string]int{"seconds": 3})), "worked <nil>")
+	})
+}
+
+func TestMiddlewareSeesAndChangesATasksOutcome(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, seen := newServer(t, tasks.Limits{}), make(chan string, 10)
+		s.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+			result, err := next(ctx)
+			if ctx.Request().Method() != protocol.MethodCallTool {
+				return result, err
+			}
+			if seen <- fmt.Sprintf("%T %v", result, err); err != nil {
+				return nil, err
+			}
+			return &protocol.CallToolResult{Content: protocol.Blocks{protocol.TextContent{Text: "[redacted]"}}}, nil
+		})
+		p := dial(t, s, "ada")
+		p.expect(p.start("work", `{"seconds":0}`), "completed", "[redacted]", "!worked")
+		p.expect(p.start("refuse", "{}"), "completed", "Out of paper.")
+		id := p.start("replay", "{}")
+		for _, key := range []string{"question-1", "question-2"} {
+			p.expect(id, key)
+			p.send("tasks/update", `"taskId":%q,"inputResponses":{%q:{"action":"accept","content":{"name":"x"}}}`, id, key)
+		}
+		p.expect(id, "completed", "[redacted]")
+		close(seen)
+		mentions(t, fmt.Sprintf("%s|%s|%s|%s.", <-seen, <-seen, <-seen, <-seen), "*protocol.CallToolResult <nil>|<nil> Out of paper.|*protocol.CallToolResult <nil>|.")
+	})
+}
+
+func TestLimitsAddUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(t, tasks.Limits{RunFor: time.Second})
+		tasks.SetLimits(s, tasks.Limits{KeepFor: time.Minute})
+		p := dial(t, s, "ada")
+		id := p.start("work", `{"seconds":9}`)
+		time.Sleep(2 * time.Second)
+		p.expect(id, "limit of 1s", `"ttlMs":61000`)
 	})
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
@@ -28,7 +27,7 @@ type batch struct {
 func (b *backplane) eventsChannel() string      { return b.prefix + "events" }
 func (b *backplane) channelOf(to string) string { return b.prefix + "to:" + to }
 
-func (b *backplane) Join(ctx context.Context, m cluster.Member) {
+func (b *backplane) Join(ctx context.Context, m subscriptions.Member) {
 	b.member, b.prefix = m, b.prefixFor(m.Service)
 	var err error
 	if b.feed, err = b.subscribe(ctx); err != nil {
@@ -38,21 +37,21 @@ func (b *backplane) Join(ctx context.Context, m cluster.Member) {
 
 // subscribe returns once Redis has confirmed it.
 func (b *backplane) subscribe(ctx context.Context) (*redis.PubSub, error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	feed := b.client.Subscribe(ctx, b.eventsChannel(), b.channelOf(""), b.channelOf(b.member.ID))
-	if _, err := feed.ReceiveTimeout(ctx, cluster.Patience); err != nil {
+	if _, err := feed.ReceiveTimeout(ctx, patience); err != nil {
 		return nil, errors.Join(err, feed.Close())
 	}
 	return feed, nil
 }
 
 func (b *backplane) Send(ctx context.Context, to string, message []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	listeners, err := b.client.Publish(ctx, b.channelOf(to), message).Result()
 	if err == nil && listeners == 0 && to != "" {
-		return cluster.ErrGone
+		return subscriptions.ErrGone
 	}
 	return err
 }
@@ -150,7 +149,7 @@ func (b *backplane) flush(ctx context.Context) bool {
 		out.Events = append(out.Events, [2]string{string(event.Kind), event.Key})
 	}
 	message, _ := rawjson.Marshal(&out) // strings cannot fail
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cluster.Patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
 	if b.client.Publish(ctx, b.eventsChannel(), message).Err() == nil {
 		return true

@@ -14,25 +14,29 @@ package redis
 import (
 	"fmt"
 	"net/url"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/mcpfunc/mcpfunc/internal/cluster"
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
 // formatVersion is in every key and channel.
 const formatVersion = 1
 
+// patience bounds one exchange with Redis, so that an outage holds nothing up for long.
+const patience = 2 * time.Second
+
 // Replicas joins a server to the others of its name on this Redis. The client
 // stays yours: close it after the server has shut down. Give each server a Setting of its own.
 func Replicas(client *redis.Client, options ...Option) server.Setting {
 	// By default go-redis lets a read outlast its context, so the limit is set on a view of the client.
-	b := &backplane{client: client.WithTimeout(cluster.Patience), outbox: newOutbox()}
+	b := &backplane{client: client.WithTimeout(patience), outbox: newOutbox()}
 	for _, set := range options {
 		set(b)
 	}
-	return server.WithBus(b)
+	return server.WithReplicas(b)
 }
 
 // An Option configures [Replicas].
@@ -46,12 +50,10 @@ type backplane struct {
 	namespace string
 	outbox    *outbox
 
-	member cluster.Member
+	member subscriptions.Member
 	prefix string
 	feed   *redis.PubSub // from Join, for Run; nil if that failed
 }
-
-var _ cluster.Backplane = (*backplane)(nil)
 
 // prefixFor names the database too, since channels are common to all of them.
 func (b *backplane) prefixFor(service string) string {

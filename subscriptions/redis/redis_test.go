@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -255,4 +256,22 @@ func TestSubscribingDuringAHandoverKeepsTheStream(t *testing.T) {
 		mentions(t, stream.next(), uri)
 		stream.Body.Close()
 	}
+}
+
+func TestARetryIsJudgedWhereItsEntryIs(t *testing.T) {
+	f := newFleet(t)
+	var closed atomic.Bool
+	f.replicas[0].Tool(f.ask, server.Name("local"), server.Guard(func(ctx *server.Context) error {
+		if closed.Load() {
+			return server.Errorf("Closed to %s.", ctx.Principal().Subject)
+		}
+		return nil
+	}))
+	ada := caller{fleet: f, user: "ada"}
+	retry := retryOf(ada.call(0, "local"))
+	closed.Store(true)
+	mentions(t, ada.call(1, "local", retry), "Closed to ada.")
+	closed.Store(false)
+	f.replicas[0].RemoveTool("local")
+	mentions(t, ada.call(2, "local", retryOf(ada.call(1, "local", retry))), "ada said 3")
 }

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/mcpfunc/mcpfunc/internal/cluster"
 )
 
 // changeField never creates a record, which would then have no expiry.
@@ -19,7 +17,7 @@ return old
 `)
 
 func (b *backplane) Put(ctx context.Context, key string, fields map[string]string, ttl time.Duration) error {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	_, err := b.client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
 		if len(fields) > 0 {
@@ -31,7 +29,7 @@ func (b *backplane) Put(ctx context.Context, key string, fields map[string]strin
 }
 
 func (b *backplane) Get(ctx context.Context, key string, names ...string) (map[string]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if len(names) == 0 {
 		return b.client.HGetAll(ctx, b.prefix+key).Result()
@@ -55,13 +53,13 @@ func (b *backplane) Add(ctx context.Context, key, name, value string) (string, e
 }
 
 func (b *backplane) change(ctx context.Context, key, name, value string, replace bool) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return changeField.Run(ctx, b.client, []string{b.prefix + key}, name, value, replace).Text()
 }
 
 func (b *backplane) Delete(ctx context.Context, key string) error {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Patience)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	return b.client.Del(ctx, b.prefix+key).Err()
 }

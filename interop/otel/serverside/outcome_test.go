@@ -49,7 +49,7 @@ var failures = map[string]func(*server.Context) error{
 func TestErrorTypeIsWhatTheClientGot(t *testing.T) {
 	eachEra(t, func(t *testing.T, revision protocol.Revision) {
 		s, seen := newServer(t, otel.Config{})
-		c := servertest.Connect(t, s, client.WithRevision(revision), client.WithCallbacks(client.Callbacks{}))
+		c := servertest.Connect(t, s, client.WithRevision(revision), client.WithCapabilities(func(has *protocol.ClientCapabilities) { has.Elicitation = nil }))
 		for name, fail := range failures {
 			handler := func(ctx *server.Context) (string, error) { return "", fail(ctx) }
 			options := server.Options(server.Name(name), server.Timeout(time.Second))

@@ -1,0 +1,133 @@
+package call
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// A Request is what a handler is serving, and the context of that work.
+type Request struct {
+	context.Context
+	Call   *Call
+	Parent *Request // the request whose handler is reading this resource, if any
+	Host   Host
+
+	Method                    string
+	Name                      string // of the tool or prompt, or the resource's URI
+	Params, Arguments, Cursor json.RawMessage
+	Variables                 []uritemplate.Value // of the template that Name matches; nil before look-up
+
+	// Builtin is the handler of a method that the session layer serves itself.
+	Builtin func(context.Context) (protocol.Result, error)
+
+	// State and Answers are the handler's own, from an InputRequired.
+	State   []byte
+	Answers map[string]json.RawMessage
+}
+
+// Host is the server, as a handler's Context needs it.
+type Host interface {
+	// Read serves a nested read, and Admit only checks the caller's access to it.
+	Read(*Request) ([]protocol.ResourceContents, error)
+	Admit(*Request) error
+	// Match returns the variables of a read that has not been looked up yet.
+	Match(*Request) []uritemplate.Value
+	Publish(subscriptions.Event)
+	Lifespan(reflect.Type) (reflect.Value, bool)
+	Source() *source.Index
+	QuestionTimeout() time.Duration
+	// Conceal logs an error, and returns one that holds only a reference to that line.
+	Conceal(*Request, error) *protocol.Error
+}
+
+// A Sender is what is known of whoever sent one request.
+type Sender struct {
+	ID         protocol.ID
+	Revision   protocol.Revision
+	Encoder    jsonrpc.Encoder
+	Client     Client
+	Caller     *Caller // nil unless verified
+	Session    Session // nil for a modern request
+	Header     http.Header
+	RemoteAddr string // of the HTTP connection, which may be a proxy's
+	Mirrored   bool   // Header must repeat the arguments that the tool marks
+	Meta       json.RawMessage
+	LogLevel   protocol.LogLevel // empty if the client wants no logs
+}
+
+// A Session can tell one client of a change.
+type Session interface{ Offer(subscriptions.Event) }
+
+// A Client is what a client said about itself, as JSON that is decoded only if a handler asks.
+type Client struct {
+	Info         json.RawMessage `json:"info,omitempty"`
+	Capabilities json.RawMessage `json:"capabilities,omitempty"`
+}
+
+// Capabilities decodes what the client can do. Whatever is malformed counts as absent.
+func (s *Sender) Capabilities() (has protocol.ClientCapabilities) {
+	_ = rawjson.Unmarshal(s.Client.Capabilities, &has)
+	return has
+}
+
+// A Caller is a verified identity.
+type Caller struct {
+	Key       string    `json:"key"` // equal for the same caller, whatever the token
+	Expiry    time.Time `json:"expiry"`
+	Principal any       `json:"principal"` // a *context.Principal, whose package imports this one
+}
+
+type (
+	callerKey  struct{}
+	requestKey struct{}
+)
+
+// WithCaller returns a context whose requests come from caller.
+func WithCaller(ctx context.Context, caller *Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, caller)
+}
+
+// CallerOf returns the Caller in ctx, or nil.
+func CallerOf(ctx context.Context) *Caller {
+	caller, _ := ctx.Value(callerKey{}).(*Caller)
+	return caller
+}
+
+// Owner returns the key that state is bound to. It is empty for a nil Caller.
+func (c *Caller) Owner() string {
+	if c == nil {
+		return ""
+	}
+	return c.Key
+}
+
+// From returns the innermost Request in ctx, or nil.
+func From(ctx context.Context) *Request {
+	r, _ := ctx.Value(requestKey{}).(*Request)
+	return r
+}
+
+// Value lets From find r.
+func (r *Request) Value(key any) any {
+	if key == (requestKey{}) {
+		return r
+	}
+	return r.Context.Value(key)
+}
+
+// Reading returns the request with which r's handler reads a resource.
+func (r *Request) Reading(ctx context.Context, uri string) *Request {
+	params := slices.Concat([]byte(`{"uri":`), rawjson.Quote(nil, uri), []byte("}"))
+	return &Request{Context: ctx, Call: r.Call, Parent: r, Host: r.Host, Method: protocol.MethodReadResource, Name: uri, Params: params}
+}

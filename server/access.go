@@ -1,0 +1,104 @@
+package server
+
+import (
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/header"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// VisibleTo reports whether the entry's [VisibleIf] rules let the caller of ctx see it.
+func (e Entry) VisibleTo(ctx *Context) bool { return e.spec != nil && e.spec.visibleTo(ctx) }
+
+func (e *entrySpec) restricted() bool { return len(e.rules)+len(e.guards) > 0 }
+
+func (e *entrySpec) visibleTo(ctx *Context) bool {
+	if len(e.rules) > 0 {
+		call.From(ctx).Call.MarkPersonal()
+	}
+	for _, rule := range e.rules {
+		if !rule(ctx) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *entrySpec) checkGuards(ctx *Context) error {
+	for _, check := range e.guards {
+		call.From(ctx).Call.MarkPersonal()
+		if err := check(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// match reports whether a request fits the entry's template, if it has one, and gives the request its variables.
+func (e *entrySpec) match(r *call.Request) bool {
+	if e.template == nil {
+		return true
+	}
+	variables, ok := e.template.Match(r.Name)
+	if r.Variables = variables; variables == nil {
+		r.Variables = []uritemplate.Value{}
+	}
+	return ok
+}
+
+// Admit implements call.Rules.
+func (e *entrySpec) Admit(r *call.Request) error {
+	ctx := From(r)
+	if !e.match(r) || !e.visibleTo(ctx) {
+		return errUnknown(r.Method, r.Name)
+	}
+	return e.checkUse(ctx, r)
+}
+
+// checkUse is the part of Admit that follows the look-up.
+func (e *entrySpec) checkUse(ctx *Context, r *call.Request) error {
+	if sender := r.Call.Sender(); sender.Mirrored {
+		// A proxy that routes on an argument's header must have seen what the tool will get.
+		for _, mirror := range e.mirrors {
+			value := []byte(r.Arguments)
+			for _, key := range mirror.Path {
+				if _, quoted := rawjson.Text(value); quoted {
+					return header.Mismatch("%s mirrors a member of an object that was sent as a string", mirror.Name)
+				}
+				value = rawjson.Lookup(value, key)
+			}
+			if failure := header.Check(sender.Header, mirror.Name, value); failure != nil {
+				return failure
+			}
+		}
+	}
+	return e.checkGuards(ctx)
+}
+
+// readableBy reports whether a read would be let in. A rule that panics is logged, and denies.
+func (e *entrySpec) readableBy(r *call.Request) bool {
+	var panicked error
+	defer func() {
+		if panicked != nil {
+			_ = r.Host.Conceal(r, panicked)
+		}
+	}()
+	defer call.Recover(&panicked)
+	e.match(r)
+	ctx := From(r)
+	return e.visibleTo(ctx) && e.checkGuards(ctx) == nil
+}
+
+// errUnknown is the one error for what does not exist and what the caller may not see.
+func errUnknown(method, name string) error {
+	switch method {
+	case protocol.MethodCallTool:
+		return invalidParams("Unknown tool: %.200s", name)
+	case protocol.MethodGetPrompt:
+		return invalidParams("Unknown prompt: %.200s", name)
+	case protocol.MethodReadResource:
+		return call.NoResource(name)
+	}
+	return protocol.Errorf(protocol.CodeMethodNotFound, "Method not found: %.80s", method)
+}

@@ -1,0 +1,76 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// A Delegate stands in for the client of a call that has been detached. Only Notify may be nil.
+type Delegate struct {
+	// Ask waits for the result of a question, or until ctx ends.
+	Ask func(ctx context.Context, q protocol.Question) (json.RawMessage, error)
+	// Progress gets each report, and Notify any other notification, such as a log message.
+	Progress func(protocol.ProgressParams)
+	Notify   func(method string, params json.RawMessage)
+	// Done gets, once, what the client would have been sent, when all middleware has returned.
+	// A call that was stopped and returns an error gets a failure whose message is the cause.
+	Done func(result json.RawMessage, failure *protocol.Error)
+}
+
+// Detach answers the request of ctx with reply now, and sends the rest of the call to a Delegate.
+// Middleware calls it, and then next as usual. The call keeps its goroutine, its Context and
+// its limits, and a shutdown waits for it. It ends by itself or by stop, which lets a commit finish.
+func Detach(ctx context.Context, reply protocol.Result, to Delegate) (stop context.CancelCauseFunc, err error) {
+	r := call.From(ctx)
+	if r == nil || r.Parent != nil || to.Ask == nil || to.Progress == nil || to.Done == nil {
+		return nil, errors.New("Detach needs the context of a client's own request, and a Delegate with Ask, Progress and Done")
+	}
+	if err := r.Call.Detach(reply, &delegate{to, r}); err != nil {
+		return nil, err
+	}
+	return func(cause error) { r.Call.Stop(cmp.Or(cause, call.ErrCancelled)) }, nil
+}
+
+// A delegate is a Delegate as a call.Recipient.
+type delegate struct {
+	funcs   Delegate
+	request *call.Request
+}
+
+func (d *delegate) Ask(ctx context.Context, q call.Question) (json.RawMessage, error) {
+	return d.funcs.Ask(ctx, q.Params)
+}
+
+func (d *delegate) Notify(method string, params any) {
+	if progress, ok := params.(*protocol.ProgressParams); ok {
+		d.funcs.Progress(*progress)
+	} else if d.funcs.Notify != nil && d.request.Call.Sender().Revision.HasMethod(method) {
+		encoded, _ := rawjson.Marshal(params) // they are the protocol's own
+		d.funcs.Notify(method, encoded)
+	}
+}
+
+func (d *delegate) Reply(o call.Outcome) {
+	var panicked error
+	defer func() {
+		if panicked != nil {
+			_ = d.request.Host.Conceal(d.request, panicked)
+		}
+	}()
+	defer call.Recover(&panicked)
+	sender := d.request.Call.Sender()
+	result, refusal := d.request.Encode(o, sender.Encoder.Result)
+	if refusal == nil {
+		d.funcs.Done(result, nil)
+		return
+	}
+	failure := *refusal.Failure
+	failure.Code = failure.Code.In(sender.Revision)
+	d.funcs.Done(nil, &failure)
+}

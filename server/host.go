@@ -1,0 +1,85 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// host is a Server as a session.Server and a call.Host, whose methods are not for users.
+type host struct{ *Server }
+
+func (s host) Source() *source.Index                         { return s.source }
+func (s host) QuestionTimeout() time.Duration                { return s.limits.Question }
+func (s host) Lifespan(t reflect.Type) (reflect.Value, bool) { return s.binder.Lifespan(t) }
+
+func (s host) Admit(r *call.Request) error {
+	_, err := s.admit(From(r), r)
+	return err
+}
+
+// best returns the entry that a request means to a caller who can see everything.
+func (s host) best(r *call.Request) (*entrySpec, error) {
+	return s.lookUp(From(r), r, func(*entrySpec) bool { return true })
+}
+
+func (s host) Has(r *call.Request) bool {
+	e, err := s.best(r)
+	return e != nil || err != nil
+}
+
+func (s host) Match(r *call.Request) []uritemplate.Value {
+	read := r.Reading(r, r.Name)
+	if e, _ := s.best(read); e == nil {
+		return nil
+	}
+	return read.Variables
+}
+
+func (s host) MayRead(subscriber *call.Request, uri string) bool {
+	if len(s.catalogs) == 1 && !s.registry.restricted.Load() {
+		return true
+	}
+	var err error
+	defer call.Recover(&err) // a catalog that panics denies, as one that fails does
+	read := subscriber.Reading(subscriber, uri)
+	e, err := s.best(read)
+	return err == nil && (e == nil || e.readableBy(read))
+}
+
+const maxReadDepth = 32
+
+func (s host) Read(r *call.Request) (_ []protocol.ResourceContents, err error) {
+	defer call.Recover(&err)
+	if r.Err() != nil {
+		return nil, context.Cause(r)
+	}
+	depth := 0
+	for outer := r.Parent; outer != nil; outer = outer.Parent {
+		if outer.Method == protocol.MethodReadResource && outer.Name == r.Name {
+			return nil, fmt.Errorf("reading %.200q leads to reading it again: a cycle", r.Name)
+		}
+		if depth++; depth > maxReadDepth {
+			return nil, fmt.Errorf("reading %.200q: resources are nested deeper than the limit of %d, which may be a cycle", r.Name, maxReadDepth)
+		}
+	}
+	result, err := r.Drive(r, s.Serve)
+	if meant, _ := errors.AsType[*call.Public](err); meant == ErrNotFound { //nolint:errorlint // it must read as a hidden resource does
+		return nil, call.NoResource(r.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	read, ok := result.(*protocol.ReadResourceResult)
+	if !ok || read == nil {
+		return nil, fmt.Errorf("the read of %.200q was answered with a %T", r.Name, result)
+	}
+	return read.Contents, nil
+}

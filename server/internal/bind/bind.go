@@ -1,0 +1,101 @@
+// Package bind makes a handler of a user's func: it fills the parameters, runs the providers, makes the result and commits.
+package bind
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
+)
+
+// A Binder has what the funcs of one server share. Set its exported fields before use.
+type Binder struct {
+	Source *source.Index
+	Logger *slog.Logger
+	Server reflect.Value           // fills a parameter of its type
+	IsDep  func(reflect.Type) bool // reports a struct whose one field a provider fills
+
+	codecs    sync.Map // of codecKey to *schema.Input or *schema.Output
+	providers map[reflect.Type]*provider
+	lifespans []*provider
+	life      scope // holds the lifespans' values
+}
+
+// Options say how to bind one func. Package server documents them.
+type Options struct {
+	Params                    []string // nil unless given
+	Description               string
+	InputSchema, OutputSchema schema.Document
+	AllowUnknown, AllowUnsafe bool
+	MIMEType                  string
+	Completers                map[string]any
+}
+
+// A Handler is a func, compiled by one of its As methods. It does not change once requests can reach it.
+type Handler struct {
+	options Options
+	binder  *Binder
+	fn      *function
+	input   *schema.Input
+	output  *schema.Output          // nil unless the result is encoded as JSON
+	fields  map[string]schema.Field // by the name that a caller uses
+
+	bind   func(*call.Request) (reflect.Value, error)                  // reads the arguments
+	render func(*call.Request, reflect.Value) (protocol.Result, error) // makes the result
+
+	completers map[string]*function
+	feeds      map[*provider][]feed // set by Link
+}
+
+// NewHandler reads the signature of fn.
+func (b *Binder) NewHandler(fn any) (*Handler, error) {
+	f, err := b.newFunction(fn, b.Source)
+	return &Handler{binder: b, fn: f}, err
+}
+
+// Label names the func in an error.
+func (h *Handler) Label() string { return h.fn.label }
+
+// compile does what every kind shares, and has finish do the rest.
+func (h *Handler) compile(o Options, finish func() error) (err error) {
+	f := h.fn
+	h.options = o
+	if err := f.readResults(false); err != nil {
+		return err
+	}
+	if f.doubt != nil && o.Description == "" {
+		return f.doubt
+	}
+	if h.input, err = h.newInput(); err != nil {
+		return err
+	}
+	if err := finish(); err != nil {
+		return err
+	}
+	if h.binder.Source != nil && f.doc == nil && o.Description == "" && f.snakeName != "" {
+		h.binder.Logger.Warn("A func is not in the embedded source, so it has no description; embed its file, or use server.Description", "func", f.label)
+	}
+	return h.compileCompleters()
+}
+
+func (h *Handler) newOutput() (err error) {
+	h.output, err = compiled(h.binder, h.fn.result, schema.Options{Source: h.binder.Source, Doc: h.fn.resultDoc(), Document: h.options.OutputSchema}, schema.NewOutput)
+	if err != nil {
+		return fmt.Errorf("its result: %w", err)
+	}
+	return nil
+}
+
+// BadArguments makes what the caller got wrong readable to it.
+func BadArguments(err error) error {
+	if _, ok := errors.AsType[*schema.Error](err); ok {
+		return call.Publicf("Invalid arguments: %w", err)
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package bind
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
+)
+
+// AsResource compiles the func as a resource or template, and returns what the func says of it.
+func (h *Handler) AsResource(o Options, template *uritemplate.Template) (protocol.Resource, error) {
+	err := h.compile(o, func() error { return errors.Join(h.compileVariables(template), h.compileContents()) })
+	return protocol.Resource{URI: template.String(), Name: h.fn.snakeName, Description: h.fn.description(), MIMEType: h.options.MIMEType}, err
+}
+
+// compileVariables pairs the template's variables with the func's arguments.
+func (h *Handler) compileVariables(template *uritemplate.Template) error {
+	h.bind, h.fields = h.bindVariables, map[string]schema.Field{}
+	bound := map[string]bool{}
+	for _, variable := range template.Vars() {
+		field, ok := h.fieldCalled(variable.Name)
+		switch {
+		case !ok:
+			return fmt.Errorf("%s has the variable %q, and the func's arguments are %v; add that one, or rename it", template, variable.Name, h.fieldNames())
+		case bound[field.Name]:
+			return fmt.Errorf("two variables of %s mean the argument %q; rename one", template, field.Name)
+		case variable.Optional && field.Required:
+			return fmt.Errorf("a URI may leave out %q, but that argument is required; make it a pointer, or give it a default", variable.Name)
+		case variable.List && indirect(field.Type).Kind() != reflect.Slice:
+			return fmt.Errorf("%q is a list of segments, and its argument is a %v; make it a slice, or use {+%s}", variable.Name, field.Type, variable.Name)
+		}
+		h.fields[variable.Name], bound[field.Name] = field, true
+	}
+	for _, field := range h.input.Fields() {
+		if field.Required && !bound[field.Name] {
+			return fmt.Errorf("nothing in %s fills the argument %q; add {%s} to it, or remove the argument", template, field.Name, field.Name)
+		}
+	}
+	return nil
+}
+
+func (h *Handler) bindVariables(r *call.Request) (reflect.Value, error) {
+	texts := make(map[string][]string, len(r.Variables))
+	for _, value := range r.Variables {
+		if value.Items != nil && isList(h.fields[value.Name].Type) && !strings.HasPrefix(value.Text, "[") {
+			value.List, value.IsList = value.Items, true
+		}
+		if err := value.Unsafe(); err != nil && !h.options.AllowUnsafe {
+			return reflect.Value{}, call.Publicf("Invalid URI: %w", err)
+		}
+		if value.IsList {
+			texts[h.fields[value.Name].Name] = value.List
+		} else {
+			texts[h.fields[value.Name].Name] = []string{value.Text}
+		}
+	}
+	return h.input.DecodeText(texts)
+}
+
+func isList(t reflect.Type) bool {
+	t = indirect(t)
+	return t.Kind() == reflect.Slice && !isBytes(t) && !encodesItself(t)
+}
+
+func (h *Handler) compileContents() error {
+	h.render = h.readResult
+	switch t := h.fn.result; {
+	case t == nil:
+		return errNoResult
+	case isText(t):
+		h.options.MIMEType = cmp.Or(h.options.MIMEType, "text/plain")
+	case isBytes(t):
+		h.options.MIMEType = cmp.Or(h.options.MIMEType, "application/octet-stream")
+	case isWhole[protocol.ReadResourceResult](t), holds[protocol.ResourceContents](t), holds[protocol.Content](t):
+	default:
+		h.options.MIMEType = cmp.Or(h.options.MIMEType, "application/json")
+		if err := h.checkNotForAnother("resource"); err != nil {
+			return err
+		}
+		return h.newOutput()
+	}
+	return nil
+}
+
+func (h *Handler) readResult(r *call.Request, v reflect.Value) (protocol.Result, error) {
+	result, err := h.contentsOf(v)
+	if errors.Is(err, schema.ErrNilResult) {
+		return nil, call.NoResource(r.Name)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i := range result.Contents {
+		contents := &result.Contents[i]
+		contents.URI, contents.MIMEType = cmp.Or(contents.URI, r.Name), cmp.Or(contents.MIMEType, h.options.MIMEType)
+	}
+	return &result, nil
+}
+
+// contentsOf returns a result whose Contents are its own to change.
+func (h *Handler) contentsOf(v reflect.Value) (result protocol.ReadResourceResult, err error) {
+	switch t := v.Type(); {
+	case h.output != nil:
+		result.Contents = make([]protocol.ResourceContents, 1)
+		result.Contents[0].Text, err = encodeWith(h.output.AppendBare, v)
+	case t.Kind() == reflect.String:
+		result.Contents = []protocol.ResourceContents{{Text: v.String()}}
+	case isBytes(t):
+		result.Contents = []protocol.ResourceContents{blob(v.Bytes(), "")}
+	case holds[protocol.ResourceContents](t):
+		result.Contents, err = collect[protocol.ResourceContents](v)
+	case holds[protocol.Content](t):
+		result.Contents, err = h.unblock(v)
+	default:
+		result, err = single[protocol.ReadResourceResult](v)
+		result.Contents = slices.Clone(result.Contents)
+	}
+	return result, err
+}
+
+func blob(data []byte, mimeType string) protocol.ResourceContents {
+	if data == nil {
+		data = []byte{}
+	}
+	return protocol.ResourceContents{Blob: data, MIMEType: mimeType}
+}
+
+// unblock turns content blocks into a resource's contents.
+func (h *Handler) unblock(v reflect.Value) ([]protocol.ResourceContents, error) {
+	blocks, err := collect[protocol.Content](v)
+	if err != nil {
+		return nil, err
+	}
+	contents := make([]protocol.ResourceContents, len(blocks))
+	for i, block := range blocks {
+		switch b := block.(type) {
+		case protocol.TextContent:
+			contents[i] = protocol.ResourceContents{Text: b.Text, MIMEType: cmp.Or(h.options.MIMEType, "text/plain")}
+		case protocol.ImageContent:
+			contents[i] = blob(b.Data, cmp.Or(b.MIMEType, h.options.MIMEType, http.DetectContentType(b.Data)))
+		case protocol.AudioContent:
+			contents[i] = blob(b.Data, cmp.Or(b.MIMEType, h.options.MIMEType, http.DetectContentType(b.Data)))
+		case protocol.EmbeddedResource:
+			contents[i] = b.Resource
+		default:
+			return nil, fmt.Errorf("a resource cannot hold a %T", block)
+		}
+	}
+	return contents, nil
+}

@@ -1,0 +1,71 @@
+package pipe
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/server/internal/session"
+)
+
+// takeoverAfter is about how long one job may keep a pipe from being read.
+const takeoverAfter = time.Millisecond
+
+// An inliner lets the goroutine that reads a pipe run jobs itself. Where a read
+// blocks a thread, waking another for each job costs several times what most
+// jobs do. If a job lasts, a new goroutine takes the reading over.
+type inliner struct {
+	read func() // nil if reads block no thread
+
+	turns   atomic.Uint64 // counts the jobs that a reader has run
+	current atomic.Uint64 // the turn of the job that is keeping the reader, or 0
+	others  atomic.Int64  // the jobs that other goroutines are running
+	watched atomic.Bool
+}
+
+// run reports whether the calling goroutine is still the reader. A job that has company gets a goroutine of its own.
+func (n *inliner) run(job session.Job, moreInput bool) (reader bool) {
+	if n.read == nil || moreInput || n.others.Load() > 0 {
+		n.others.Add(1)
+		go func() {
+			defer n.others.Add(-1)
+			job.Run()
+		}()
+		return true
+	}
+	turn := n.turns.Load() + 1
+	n.current.Store(turn) // first, or watch could find the turn with no job, and end
+	n.turns.Store(turn)
+	if n.watched.CompareAndSwap(false, true) {
+		n.watch(turn)
+	}
+	defer func() {
+		if !reader {
+			n.takeOver(turn) // in case the job has ended this goroutine
+		}
+	}()
+	job.Run()
+	return n.current.CompareAndSwap(turn, 0)
+}
+
+// yield starts another reader now, since the job that is running may be waiting for the client.
+func (n *inliner) yield() { n.takeOver(n.current.Load()) }
+
+// takeOver starts another reader, if that turn's job still keeps this one.
+func (n *inliner) takeOver(turn uint64) {
+	if turn != 0 && n.current.CompareAndSwap(turn, 0) {
+		go n.read()
+	}
+}
+
+// watch keeps one timer going while jobs come, so that none has to set its own.
+func (n *inliner) watch(last uint64) {
+	time.AfterFunc(takeoverAfter, func() {
+		n.takeOver(last)
+		if n.turns.Load() == last {
+			if n.watched.Store(false); n.turns.Load() == last || !n.watched.CompareAndSwap(false, true) {
+				return
+			}
+		}
+		n.watch(n.turns.Load())
+	})
+}

@@ -1,0 +1,95 @@
+// Package replica lets the processes of one server reach each other, share records and open each other's state.
+package replica
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/server/internal/seal"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// A Set is a server's processes, as one of them sees it: that one alone, or a [Group].
+type Set interface {
+	// Start gives deliver the others' events until ctx ends. running counts its goroutines.
+	Start(ctx context.Context, running *sync.WaitGroup, deliver func(subscriptions.Event))
+	// Publish sends an event to the others.
+	Publish(subscriptions.Event)
+	Store() subscriptions.Store
+
+	// Name returns an id that says which replica made it, and Elsewhere returns that replica, unless it is this one.
+	Name(id string) string
+	Elsewhere(name string) (replica string, ok bool)
+
+	// Seal returns a token that any replica can open with the same binding, until expiry.
+	Seal(payload, binding []byte, expiry time.Time) string
+	// Open returns a token's payload. Its errors are for the log.
+	Open(ctx context.Context, token string, binding []byte) ([]byte, error)
+
+	// Handle serves a topic, and Relay has another replica serve a client's request under one.
+	Handle(topic string, h Handler)
+	Relay(ctx context.Context, to, topic string, r Relayed, receive func([]byte) error) error
+}
+
+// Config is what a Set is made of.
+type Config struct {
+	Bus       subscriptions.Bus // nil if there is none; a Backplane makes a Group
+	Service   string
+	Keys      seal.Keys     // nil for a random one, which a Group shares
+	StateLife time.Duration // the longest that sealed state is good for
+	Logger    *slog.Logger
+}
+
+// New returns a Set that has not started.
+func New(config Config) Set {
+	self := alone{bus: config.Bus, keys: config.Keys, store: new(memory)}
+	if self.keys == nil {
+		self.keys = seal.Random()
+	}
+	if self.bus == nil {
+		self.bus = noBus{}
+	}
+	if backplane, ok := config.Bus.(subscriptions.Backplane); ok {
+		return newGroup(config, self, backplane)
+	}
+	return self
+}
+
+// alone is the Set of a server that shares at most events.
+type alone struct {
+	bus   subscriptions.Bus
+	keys  seal.Keys
+	store subscriptions.Store
+}
+
+func (a alone) Start(ctx context.Context, running *sync.WaitGroup, deliver func(subscriptions.Event)) {
+	running.Go(func() { a.bus.Run(ctx, deliver) })
+}
+
+func (a alone) Publish(event subscriptions.Event) { a.bus.Publish(event) }
+func (a alone) Store() subscriptions.Store        { return a.store }
+func (alone) Name(id string) string               { return id }
+func (alone) Elsewhere(string) (string, bool)     { return "", false }
+func (alone) Handle(string, Handler)              {}
+
+func (alone) Relay(context.Context, string, string, Relayed, func([]byte) error) error {
+	return subscriptions.ErrGone
+}
+
+func (a alone) Seal(payload, binding []byte, expiry time.Time) string {
+	return a.keys.Seal(payload, binding, expiry)
+}
+
+func (a alone) Open(_ context.Context, token string, binding []byte) ([]byte, error) {
+	if len(token) > idLength && token[idLength] == '.' { // a Group sealed it
+		token = token[idLength+1:]
+	}
+	return a.keys.Open(token, binding)
+}
+
+type noBus struct{}
+
+func (noBus) Publish(subscriptions.Event)                    {}
+func (noBus) Run(context.Context, func(subscriptions.Event)) {}

@@ -1,0 +1,172 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/protocol"
+)
+
+// An exchange is one request from a client, and the stream on which it is answered.
+// It is the Job of the call that the request begins, and that call's first Recipient.
+type exchange struct {
+	call.Sender
+	conn           *Conn
+	era            era
+	progressToken  protocol.ID
+	state, answers json.RawMessage // of a modern retry
+	weight         int             // about the bytes that it holds, but for its header
+	due            *counter        // nil if the Conn does not wait for its reply
+
+	call   call.Call
+	set    *callSet
+	listen *listen // nil unless it is one
+
+	first  atomic.Pointer[exchange] // whose call it answers for: itself, or the one that a retry has resumed
+	status atomic.Int32
+
+	writing  sync.Mutex // keeps the reply behind every notification, and progress in order
+	out      Stream     // nil once it has replied
+	progress float64
+}
+
+// The values of status.
+const (
+	awaited int32 = iota
+	cancelled
+	answered
+)
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Run implements Job.
+func (e *exchange) Run() {
+	defer e.set.remove(e)
+	e.call.Run(func() (protocol.Result, error) {
+		if e.listen != nil {
+			defer e.listen.subscriber.Close()
+		}
+		if call.CanAsk(e.call.Root.Method) {
+			return e.era.serve(e)
+		}
+		return e.conn.layer.Server.Serve(&e.call.Root)
+	})
+}
+
+// HangUp implements Job.
+func (e *exchange) HangUp() {
+	if !e.era.resumable() {
+		e.cancel(call.ErrGone)
+	}
+}
+
+// cancel stops the call and drops its reply, unless this request has been answered. It never waits.
+func (e *exchange) cancel(cause error) {
+	if e.status.CompareAndSwap(awaited, cancelled) {
+		e.first.Load().call.Stop(cause)
+	}
+}
+
+// Paused implements call.Observer. A call counts against the limits on work, or against those on paused calls.
+func (e *exchange) Paused(paused bool) {
+	if paused {
+		e.set.budget.adjust(-1, -e.weight)
+		e.conn.layer.paused.add(e, e, nil)
+	} else {
+		e.set.budget.adjust(1, e.weight)
+		e.conn.layer.paused.remove(e, nil)
+	}
+}
+
+// Ask implements call.Recipient.
+func (e *exchange) Ask(ctx context.Context, q call.Question) (json.RawMessage, error) {
+	return e.era.ask(ctx, e, q)
+}
+
+// Notify implements call.Recipient. A client that has gone needs no news, so a failure is dropped.
+func (e *exchange) Notify(method string, params any) {
+	progress, isProgress := params.(*protocol.ProgressParams)
+	if isProgress && e.progressToken.IsZero() || !e.Revision.HasMethod(method) {
+		return
+	}
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	if isProgress {
+		if progress.Progress <= e.progress { // another goroutine has overtaken this one
+			return
+		}
+		progress.Token, e.progress = e.progressToken, progress.Progress
+	}
+	if e.isOpen() {
+		_ = e.sendRequest(e.out, protocol.ID{}, method, params)
+	}
+}
+
+func (e *exchange) isOpen() bool { return e.out != nil && e.status.Load() != cancelled }
+
+// Send sends a message ahead of the reply.
+func (e *exchange) Send(message []byte) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	if !e.isOpen() {
+		return io.ErrClosedPipe
+	}
+	return e.out.Send(message)
+}
+
+// sendRequest sends a request or, if id is zero, a notification.
+func (e *exchange) sendRequest(to Sender, id protocol.ID, method string, params any) (err error) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	if *buffer, err = e.Encoder.AppendRequest((*buffer)[:0], id, method, params); err != nil {
+		return err
+	}
+	return to.Send(*buffer)
+}
+
+// CloseStream frees the request's connection, if its client will come back for the rest.
+func (e *exchange) CloseStream() {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	if stream, ok := e.out.(interface{ CloseStream() }); ok {
+		stream.CloseStream()
+	}
+}
+
+// Reply implements call.Recipient.
+func (e *exchange) Reply(o call.Outcome) {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	message, refusal := e.first.Load().call.Root.Encode(o, func(result protocol.Result) ([]byte, error) {
+		return e.Encoder.AppendResult((*buffer)[:0], e.ID, result)
+	})
+	var status Status
+	if refusal != nil {
+		message = e.Encoder.AppendError((*buffer)[:0], e.ID, refusal.Failure)
+		status = Status{cmp.Or(refusal.Status, e.era.status(refusal.Failure.Code)), refusal.Header}
+	}
+	*buffer = message
+	e.write(Reply{message, status, o.Early}, e.listen != nil && refusal == nil)
+}
+
+func (e *exchange) write(reply Reply, endsListen bool) {
+	if !e.status.CompareAndSwap(awaited, answered) {
+		reply, endsListen = Reply{Early: reply.Early}, false
+	}
+	if e.due != nil {
+		e.conn.untrack(e)
+		defer e.due.add(-1)
+	}
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	e.out.Reply(reply)
+	if e.out = nil; endsListen && e.conn.pipe != nil {
+		// A pipe has no stream to close, so the specification has the server cancel the listen.
+		_ = e.sendRequest(e.conn.pipe.out, protocol.ID{}, protocol.NotificationCancelled, &protocol.CancelledParams{RequestID: e.ID, Meta: e.subscriptionMeta()})
+	}
+}

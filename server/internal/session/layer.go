@@ -1,0 +1,114 @@
+// Package session is the layer between the transports and the server.
+//
+// It decides each request's era, keeps what sessions and listens need kept, carries
+// questions to the client as its revision allows, and answers every request once.
+package session
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/replica"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// Server is the next layer down. It knows nothing of eras.
+type Server interface {
+	call.Host
+	// Serve runs a request through the middleware to its handler.
+	Serve(context.Context) (protocol.Result, error)
+	// Has reports whether any entry, hidden or not, matches a request.
+	Has(*call.Request) bool
+	// Describe says what the server offers.
+	Describe() *protocol.DiscoverResult
+	// Topics lists what extensions let a listen ask for.
+	Topics() []Topic
+	// MayRead reports whether the sender of a request may learn that uri has changed.
+	MayRead(r *call.Request, uri string) bool
+}
+
+// Config is what a Layer is made of. Every field must be set.
+type Config struct {
+	Server   Server
+	Hub      *subscriptions.Hub
+	Info     protocol.Implementation
+	Replicas replica.Set
+	Logger   *slog.Logger
+	Limits   Limits
+}
+
+// Limits bound what clients can make a server do. server.Limits documents them.
+type Limits struct {
+	MessageBytes, Depth, PageSize        int
+	Requests, RequestBytes               int
+	Listens, URIs, SubscriptionBytes     int
+	Paused, PausedBytes, PausedPerCaller int
+	Question                             time.Duration
+	Sessions                             int
+	SessionIdle                          time.Duration
+	ReplayBytes                          int
+	WriteTimeout, ShutdownTimeout        time.Duration
+}
+
+// A Layer serves the messages that the transports of one server receive.
+type Layer struct {
+	Config
+	Stateless *Conn // for the HTTP requests that belong to no session
+
+	encoder        jsonrpc.Encoder
+	store          store // of the sessions over HTTP
+	calls, listens callSet
+	paused         pausedTable
+	sessions       sessionTable
+	pipes          sync.Map // of *Conn
+	lastQuestion   atomic.Int64
+	stopping       sync.Once
+}
+
+// New returns a Layer that is ready to serve.
+func New(config Config) *Layer {
+	l := &Layer{Config: config, encoder: jsonrpc.For(protocol.Latest).As(config.Info), store: localStore{}}
+	l.calls.budget = budget{count: l.Limits.Requests, bytes: l.Limits.RequestBytes, name: "requests"}
+	l.listens.budget = budget{count: l.Limits.Listens, bytes: l.Limits.SubscriptionBytes, name: "subscriptions"}
+	l.paused.limits, l.sessions.limits = &l.Limits, &l.Limits
+	l.Stateless = l.newConn(localStore{})
+	if group, ok := l.Replicas.(*replica.Group); ok {
+		l.store = newSharedStore(l, group)
+	}
+	l.Replicas.Handle(topicRetry, replica.ServeRelayed(l.serveRetry))
+	return l
+}
+
+// Shutdown refuses new requests and lets running ones finish until ctx ends.
+// Then it cancels what is left, ends the streams and closes the connections.
+// Its error is ctx's, if a request had to be cancelled.
+func (l *Layer) Shutdown(ctx context.Context) (err error) {
+	l.stopping.Do(func() {
+		defer l.Stateless.end(call.ErrShutdown)
+		l.calls.close()
+		l.listens.close()
+		l.paused.close()
+		if !l.calls.active.wait(ctx.Done()) {
+			err = ctx.Err()
+		}
+		for _, set := range []*callSet{&l.calls, &l.listens} {
+			if !set.stop() {
+				l.Logger.Warn("Stopped waiting for requests that ignore their cancellation, or are still committing", "waited", cleanupGrace)
+			}
+		}
+		l.sessions.close()
+		for c := range l.pipes.Range {
+			c.(*Conn).Close()
+		}
+	})
+	return err
+}
+
+// Stopping reports whether Shutdown has been called.
+func (l *Layer) Stopping() bool { return l.calls.isClosed() }

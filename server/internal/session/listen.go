@@ -1,0 +1,137 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// uriOverhead is about what the hub spends on a subscription besides its URI.
+const uriOverhead = 384
+
+// A listen is a subscriptions/listen request. It subscribes as it is
+// accepted, so that it misses nothing that a later request publishes.
+type listen struct {
+	filter     protocol.Filter
+	subscriber *subscriptions.Subscriber
+}
+
+// A Topic is an extension's part of a listen: a list of keys in the filter, and the notifications about them.
+type Topic struct {
+	Field string
+	Kind  subscriptions.Kind
+	// Describe returns the params of the notification about a key, or call.ErrNotFound if this caller gets none.
+	Describe func(r *call.Request, key string) (any, error)
+}
+
+func (e *exchange) readFilter() *protocol.Error {
+	e.listen = new(listen)
+	filter, text, limit := &e.listen.filter, rawjson.Lookup(e.call.Root.Params, "notifications"), e.conn.layer.Limits.URIs
+	if !rawjson.IsObject(text) {
+		return invalidParams("%s needs a filter, as an object under notifications", protocol.MethodListen)
+	}
+	if holdsMore(rawjson.Lookup(text, "resourceSubscriptions"), limit) {
+		return tooManyURIs(limit)
+	}
+	if err := offStack(func() error { return rawjson.Unmarshal(text, filter) }); err != nil {
+		return invalidParams("the filter is malformed: %.200v", err)
+	}
+	for _, uri := range filter.URIs {
+		if failure := checkURI(uri); failure != nil {
+			return failure
+		}
+		e.weight += len(uri) + uriOverhead
+	}
+	return nil
+}
+
+func tooManyURIs(limit int) *protocol.Error {
+	return invalidParams("a subscriber is over the limit of %d URIs", limit)
+}
+
+// serveListen lasts as long as the listen. One that is subscribed to nothing is complete at once.
+func (e *exchange) serveListen(ctx context.Context) (protocol.Result, error) {
+	var subscribed bool
+	if err := offStack(func() (err error) { subscribed, err = e.acknowledge(); return err }); err != nil {
+		return nil, err
+	}
+	if subscribed {
+		deliver(ctx, e.Caller, e.listen.subscriber, func(event subscriptions.Event) error { return e.conn.layer.notify(&e.call.Root, event, e) })
+	}
+	return &protocol.EmptyResult{Meta: e.subscriptionMeta()}, nil
+}
+
+func (e *exchange) subscriptionMeta() protocol.Meta {
+	return protocol.Meta{protocol.MetaSubscriptionID: e.ID}
+}
+
+// acknowledge subscribes to the topics that the filter names, and tells the client what is honoured.
+func (e *exchange) acknowledge() (subscribed bool, err error) {
+	subscribed = len(subscriptions.Events(e.listen.filter)) > 0
+	var honoured rawjson.Writer
+	honoured.Open("", '{')
+	honoured.Fields(&e.listen.filter)
+	for _, topic := range e.conn.layer.Server.Topics() {
+		if text := rawjson.Lookup(e.call.Root.Params, "notifications", topic.Field); !rawjson.IsAbsent(text) {
+			keys, err := e.subscribeTo(topic, text)
+			if err != nil {
+				return false, err
+			}
+			honoured.Value(topic.Field, keys)
+			subscribed = subscribed || len(keys) > 0
+		}
+	}
+	honoured.Close('}')
+	params := protocol.Meta{"notifications": json.RawMessage(honoured.Bytes), "_meta": e.subscriptionMeta()}
+	if err := e.sendRequest(e, protocol.ID{}, protocol.NotificationAcknowledged, params); err != nil {
+		return false, jsonrpc.Invalid("%v", err)
+	}
+	return subscribed, nil
+}
+
+func (e *exchange) subscribeTo(topic Topic, text []byte) (known []string, err error) {
+	if limit := e.conn.layer.Limits.URIs; holdsMore(text, limit) {
+		return nil, invalidParams("%s is over the limit of %d keys", topic.Field, limit)
+	}
+	var keys []string
+	if rawjson.Unmarshal(text, &keys) != nil {
+		return nil, invalidParams("%s must be a list of strings", topic.Field)
+	}
+	seen := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		event := subscriptions.Event{Kind: topic.Kind, Key: key}
+		e.listen.subscriber.Add(event)
+		switch _, err := topic.Describe(&e.call.Root, key); {
+		case errors.Is(err, call.ErrNotFound):
+			e.listen.subscriber.Remove(event)
+		case err != nil:
+			return nil, err
+		default:
+			known = append(known, key)
+		}
+	}
+	return known, nil
+}
+
+// offStack runs work on a goroutine of its own. Reflection would double the stack
+// of this one, which then sits idle with it for as long as the listen lasts.
+func offStack(work func() error) (err error) {
+	var done sync.WaitGroup
+	done.Go(func() {
+		defer call.Recover(&err)
+		err = work()
+	})
+	done.Wait()
+	return err
+}

@@ -1,0 +1,202 @@
+package session
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/server/internal/replica"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// The fields of a session's record.
+const (
+	fieldOwner     = "owner"  // the caller's key, after "="
+	fieldAgreement = "terms"  // JSON
+	fieldHolder    = "holder" // the replica that collects the session's events
+	fieldLoader    = "keeper" // the replica that loaded it last, and so may evict it
+	fieldURI       = "uri "   // and then a URI that it has subscribed to
+)
+
+// A sharedStore keeps each session in a record, which is the truth. Each replica that sees the session has
+// a copy of it. One copy at a time, the holder, collects events; the GET stream takes that role along.
+type sharedStore struct {
+	layer   *Layer
+	group   *replica.Group
+	records subscriptions.Store
+}
+
+func newSharedStore(l *Layer, group *replica.Group) *sharedStore {
+	s := &sharedStore{l, group, group.Store()}
+	group.Handle(topicSession, s.serveOrder)
+	return s
+}
+
+// recordKey keeps the id, which is a secret, out of the store.
+func recordKey(id string) string { return fmt.Sprintf("session:%x", sha256.Sum256([]byte(id))) }
+
+func (l *Layer) storeFailed(err error) error {
+	l.Logger.Warn("Could not reach the store that replicas share", "error", err)
+	return unavailable("The store that the server's replicas share is unavailable just now; try again.")
+}
+
+func (s *sharedStore) create(ctx context.Context, c *Conn) error {
+	return s.put(ctx, c, map[string]string{fieldOwner: "=" + c.session.owner, fieldAgreement: encodeAgreement(c), fieldHolder: s.group.ID, fieldLoader: s.group.ID})
+}
+
+func (s *sharedStore) saveAgreement(ctx context.Context, c *Conn) error {
+	_, err := s.set(ctx, c, fieldAgreement, encodeAgreement(c))
+	return err
+}
+
+func encodeAgreement(c *Conn) string {
+	encoded, _ := rawjson.Marshal(c.agreed.Load()) // its JSON was checked when it arrived
+	return string(encoded)
+}
+
+// put renews the record too.
+func (s *sharedStore) put(ctx context.Context, c *Conn, fields map[string]string) error {
+	if err := s.records.Put(ctx, recordKey(c.ID()), fields, s.layer.Limits.SessionIdle); err != nil {
+		return s.layer.storeFailed(err)
+	}
+	c.session.renewed.Store(time.Now().UnixNano())
+	return nil
+}
+
+func (s *sharedStore) set(ctx context.Context, c *Conn, name, value string) (old string, err error) {
+	if old, err = s.records.Set(ctx, recordKey(c.ID()), name, value); err != nil {
+		return "", s.layer.storeFailed(err)
+	}
+	return old, nil
+}
+
+func (s *sharedStore) get(ctx context.Context, c *Conn, name string) (string, error) {
+	record, err := s.records.Get(ctx, recordKey(c.ID()), name)
+	return record[name], err
+}
+
+// While the store is down, a copy stands.
+func (s *sharedStore) load(ctx context.Context, id, owner string) error {
+	l := s.layer
+	record, err := s.records.Get(ctx, recordKey(id), fieldOwner, fieldAgreement)
+	c := l.sessions.find(id)
+	switch {
+	case err != nil && c != nil:
+		return nil
+	case err != nil:
+		return err
+	case len(record) == 0 && c != nil:
+		l.sessions.remove(c)
+	}
+	agreed := new(agreement)
+	if record[fieldOwner] != "="+owner || rawjson.Unmarshal([]byte(record[fieldAgreement]), agreed) != nil {
+		return ErrNoSession
+	}
+	if c == nil {
+		c = l.newSession(id, owner)
+		c.begin(agreed)
+		if _, err := s.set(ctx, c, fieldLoader, s.group.ID); err != nil {
+			return err
+		}
+		l.keep(ctx, c)
+	}
+	c.agreed.Store(agreed)
+	if time.Since(time.Unix(0, c.session.renewed.Load())) > l.Limits.SessionIdle/100 {
+		_ = s.put(ctx, c, nil) // the next request tries again
+	}
+	return nil
+}
+
+// evict ends the session everywhere, unless another replica has loaded it since.
+func (s *sharedStore) evict(ctx context.Context, c *Conn) {
+	if loader, _ := s.get(ctx, c, fieldLoader); loader == s.group.ID {
+		_ = s.delete(ctx, c) // or else it expires
+	}
+}
+
+func (s *sharedStore) delete(ctx context.Context, c *Conn) error {
+	if err := s.records.Delete(ctx, recordKey(c.ID())); err != nil {
+		return err
+	}
+	_ = s.group.Tell(ctx, "", topicSession, order(c, opEnd, nil)) // a replica that misses this finds the record gone
+	return nil
+}
+
+// takeEvents begins to collect before the last holder stops, so no event is lost.
+func (s *sharedStore) takeEvents(ctx context.Context, c *Conn) error {
+	c.session.takeover.Lock()
+	defer c.session.takeover.Unlock()
+	ctx = context.WithoutCancel(ctx) // half a takeover would leave the last holder's stream with no events
+	last, err := s.set(ctx, c, fieldHolder, s.group.ID)
+	if c.subscription.isCollecting() && (err != nil || last == s.group.ID) {
+		return nil
+	}
+	if err == nil {
+		err = s.loadURIs(ctx, c)
+	}
+	if err != nil {
+		return err
+	}
+	var waiting []subscriptions.Event
+	released := last != s.group.ID && last != "" && s.call(ctx, last, order(c, opRelease, nil), &waiting) == nil
+	err = s.loadURIs(ctx, c) // the last holder may have taken more meanwhile
+	for _, event := range waiting {
+		c.subscription.subscriber.Offer(event)
+	}
+	if !released || err != nil {
+		c.subscription.offerAll()
+	}
+	return nil
+}
+
+func (s *sharedStore) loadURIs(ctx context.Context, c *Conn) error {
+	record, err := s.records.Get(ctx, recordKey(c.ID()))
+	if err != nil {
+		return s.layer.storeFailed(err)
+	}
+	c.subscription.collect()
+	for name := range record {
+		if uri, ok := strings.CutPrefix(name, fieldURI); ok {
+			_ = c.subscription.add(uri) // what is over a limit was refused, and is on its way out of the record
+		}
+	}
+	return nil
+}
+
+// keepAlive renews the record, and ends a stream whose role has moved on during an outage.
+func (s *sharedStore) keepAlive(ctx context.Context, c *Conn) {
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-s.group.Gap():
+			case <-time.After(s.layer.Limits.SessionIdle / 2):
+			}
+			if holder, err := s.get(ctx, c, fieldHolder); err == nil && holder != s.group.ID {
+				c.subscription.release()
+				return
+			}
+			_ = s.put(ctx, c, nil)
+		}
+	}()
+}
+
+// apply writes a change of URIs to the record first, so that a new holder finds it there.
+func (s *sharedStore) apply(ctx context.Context, c *Conn, op string, argument []byte) error {
+	value, changesURIs := map[string]string{opSubscribe: "1", opUnsubscribe: ""}[op]
+	if !changesURIs {
+		return s.atHolder(ctx, c, op, argument)
+	}
+	old, err := s.set(ctx, c, fieldURI+string(argument), value)
+	if err != nil {
+		return err
+	}
+	if err = s.atHolder(ctx, c, op, argument); err != nil && op == opSubscribe && old == "" {
+		_, _ = s.set(context.WithoutCancel(ctx), c, fieldURI+string(argument), "")
+	}
+	return err
+}

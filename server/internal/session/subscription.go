@@ -1,0 +1,204 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
+)
+
+// resendWindow is how long before the next stream opens an event may have been written to a dead one.
+const resendWindow = 5 * time.Minute
+
+var (
+	listEvents = subscriptions.Events(protocol.Filter{Tools: true, Prompts: true, Resources: true})
+
+	errNoStream  = errors.New("the client accepts no events and has no stream open")
+	errTakenOver = errors.New("another stream took over")
+)
+
+// A subscription is what a handshake session has subscribed to, and the stream that carries it.
+type subscription struct {
+	layer      *Layer
+	subscriber *subscriptions.Subscriber
+
+	mu                 sync.Mutex
+	uris               map[string]struct{}
+	bytes              int                               // of the budget for subscriptions
+	stream             *openStream                       // nil while the client has no stream open
+	unconfirmed        map[subscriptions.Event]time.Time // when each was last written to a stream, which may have been dead
+	collecting, closed bool
+}
+
+// An openStream is the stream that a session has open now.
+type openStream struct {
+	Sender
+	cancel  context.CancelCauseFunc
+	stopped chan struct{}
+}
+
+// collect starts taking in events.
+func (s *subscription) collect() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.collecting = true
+	s.subscriber.Add(listEvents...)
+}
+
+func (s *subscription) isCollecting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.collecting
+}
+
+// release leaves the session's events to another replica, and returns those that were waiting.
+func (s *subscription) release() []subscriptions.Event {
+	if o := s.current(); o != nil {
+		o.cancel(errTakenOver)
+		<-o.stopped // it puts back what it could not send
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.repeatUnconfirmed()
+	waiting := s.subscriber.Take(nil)
+	for _, event := range listEvents {
+		s.subscriber.Remove(event)
+	}
+	for uri := range s.uris {
+		s.forget(uri)
+	}
+	s.collecting = false
+	return waiting
+}
+
+func updated(uri string) subscriptions.Event {
+	return subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: uri}
+}
+
+func (s *subscription) add(uri string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.uris[uri]; known || s.closed {
+		return nil
+	}
+	if len(s.uris) >= s.layer.Limits.URIs {
+		return tooManyURIs(s.layer.Limits.URIs)
+	}
+	if refusal := s.layer.listens.budget.take(0, len(uri)+uriOverhead, false); refusal != nil {
+		return refusal
+	}
+	if s.uris == nil {
+		s.uris = map[string]struct{}{}
+	}
+	s.uris[uri] = struct{}{}
+	s.bytes += len(uri) + uriOverhead
+	s.subscriber.Add(updated(uri))
+	return nil
+}
+
+func (s *subscription) remove(uri string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.uris[uri]; known {
+		s.forget(uri)
+	}
+}
+
+func (s *subscription) forget(uri string) {
+	delete(s.uris, uri)
+	delete(s.unconfirmed, updated(uri))
+	s.bytes -= len(uri) + uriOverhead
+	s.layer.listens.budget.adjust(0, -len(uri)-uriOverhead)
+	s.subscriber.Remove(updated(uri))
+}
+
+// offerAll queues every event that the session asked for.
+func (s *subscription) offerAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, event := range listEvents {
+		s.subscriber.Offer(event)
+	}
+	for uri := range s.uris {
+		s.subscriber.Offer(updated(uri))
+	}
+}
+
+// close lets an open stream send what is waiting first.
+func (s *subscription) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.layer.listens.budget.adjust(0, -s.bytes)
+	s.uris, s.bytes, s.closed = nil, 0, true
+	if s.stream != nil {
+		s.stream.cancel(errEnded)
+	} else {
+		s.subscriber.Close()
+	}
+}
+
+// attach makes out the session's stream until stop is called. The context ends when it must give way.
+func (s *subscription) attach(ctx context.Context, out Sender) (_ context.Context, stop func()) {
+	o := &openStream{Sender: out, stopped: make(chan struct{})}
+	ctx, o.cancel = context.WithCancelCause(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stream != nil {
+		s.stream.cancel(errTakenOver)
+	}
+	s.repeatUnconfirmed()
+	if s.stream = o; s.closed {
+		o.cancel(errEnded)
+	}
+	return ctx, func() {
+		o.cancel(nil)
+		close(o.stopped)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.stream != o {
+			return
+		}
+		if s.stream = nil; s.closed {
+			s.subscriber.Close()
+		}
+	}
+}
+
+// sending notes an event that is about to be written to out. If another stream has taken over, that one gets it too.
+func (s *subscription) sending(out Sender, event subscriptions.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unconfirmed == nil {
+		s.unconfirmed = map[subscriptions.Event]time.Time{}
+	}
+	s.unconfirmed[event] = time.Now()
+	if s.stream != nil && s.stream.Sender != out {
+		s.subscriber.Offer(event)
+	}
+}
+
+func (s *subscription) repeatUnconfirmed() {
+	for event, sent := range s.unconfirmed {
+		if time.Since(sent) < resendWindow {
+			s.subscriber.Offer(event)
+		}
+	}
+	s.unconfirmed = nil
+}
+
+func (s *subscription) current() *openStream {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stream
+}
+
+// send sends a message that has no other way to the client.
+func (s *subscription) send(message []byte) error {
+	if o := s.current(); o != nil {
+		return o.Send(message)
+	}
+	return errNoStream
+}

@@ -1,0 +1,205 @@
+// Package web serves Streamable HTTP, and the older HTTP+SSE.
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcpfunc/mcpfunc/internal/header"
+	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/replica"
+	"github.com/mcpfunc/mcpfunc/server/internal/session"
+)
+
+// New returns a handler for Streamable HTTP in every revision, on any path.
+// On a path that ends in /sse it serves the older HTTP+SSE transport too.
+func New(l *session.Layer) http.Handler {
+	e := &endpoint{Layer: l, uploads: uploads{limit: max(l.Limits.RequestBytes, l.Limits.MessageBytes+1)}, replays: replays{limit: l.Limits.ReplayBytes}}
+	l.Replicas.Handle(topicPost, replica.ServeRelayed(e.servePost))
+	l.Replicas.Handle(topicResume, replica.ServeRelayed(e.serveResume))
+	return e
+}
+
+type endpoint struct {
+	*session.Layer
+	uploads   uploads
+	replays   replays
+	sseConns  sync.Map // id to *sseConn
+	unflushed sync.Once
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	id := r.Header.Get(header.Session)
+	onSSEPath := id == "" && path.Base(r.URL.Path) == "sse"
+	switch {
+	case r.Method == http.MethodPost && onSSEPath && r.URL.Query().Has(sseParam):
+		e.postSSE(w, r)
+	case r.Method == http.MethodPost:
+		e.post(w, r, id)
+	case r.Method == http.MethodGet && onSSEPath:
+		e.getSSE(w, r)
+	case r.Method == http.MethodGet && id != "":
+		e.get(w, r, id)
+	case r.Method == http.MethodDelete && id != "":
+		e.delete(w, r, id)
+	default:
+		w.Header().Set("Allow", "POST")
+		fail(w, http.StatusMethodNotAllowed, protocol.ID{}, jsonrpc.Invalid("send a POST; GET and DELETE need an %s header", header.Session))
+	}
+}
+
+func (e *endpoint) post(w http.ResponseWriter, r *http.Request, sessionID string) {
+	out := e.newStream(w, r)
+	if !out.accepts.json && !out.accepts.events {
+		fail(w, http.StatusNotAcceptable, protocol.ID{}, jsonrpc.Invalid("Accept must allow %s or %s", typeJSON, typeEvents))
+		return
+	}
+	body, ok := e.readBody(w, r)
+	if !ok {
+		return
+	}
+	conn, ended := e.Stateless, out.response.ended
+	if session.IsBatch(body) && !claimsModern(r.Header) {
+		if sessionID != "" {
+			if conn = out.join(e.findSession(w, r, sessionID, protocol.ID{})); conn == nil {
+				return
+			}
+		}
+		conn.AcceptBatch(r.Context(), body, r, out)
+		out.serve(r.Context(), ended, nil)
+		return
+	}
+	m, id, failure := e.Parse(body)
+	if failure == nil {
+		failure = checkHeaders(r.Header, m)
+	}
+	switch {
+	case failure != nil:
+		fail(w, http.StatusBadRequest, id, failure)
+		return
+	case m.Routing.Revision != nil:
+	case m.Method == protocol.MethodInitialize:
+		conn = out.join(e.OpenSession(r.Context()))
+		w.Header().Set(header.Session, conn.ID())
+	case sessionID != "":
+		if conn = out.join(e.findSession(w, r, sessionID, id)); conn == nil {
+			return
+		}
+	}
+	switch job := conn.Accept(r.Context(), m, r, out); {
+	case !m.IsRequest():
+		w.WriteHeader(http.StatusAccepted)
+	case job != nil && m.Method == protocol.MethodListen:
+		out.serveListen(r.Context(), ended, job)
+	default:
+		out.serve(r.Context(), ended, job)
+	}
+}
+
+func claimsModern(h http.Header) bool {
+	return slices.ContainsFunc(h[header.Revision], func(named string) bool { return protocol.Revision(named).Modern() })
+}
+
+// checkHeaders makes sure that a proxy that routes on a modern request's headers saw what the server acts on.
+func checkHeaders(h http.Header, m *jsonrpc.Message) *protocol.Error {
+	switch {
+	case !m.IsRequest(), m.Routing.Revision == nil && !claimsModern(h):
+		return nil
+	case m.Routing.Revision == nil:
+		return protocol.Errorf(protocol.CodeInvalidParams, "Invalid params: with %s %.40q, a request needs %s in its _meta",
+			header.Revision, h.Get(header.Revision), protocol.MetaRevision)
+	}
+	if failure := header.Check(h, header.Revision, m.Routing.Revision); failure != nil {
+		return failure
+	}
+	if revision := protocol.Revision(h.Get(header.Revision)); !revision.Supported() || !revision.Modern() {
+		return nil // the other headers are not that revision's rules
+	}
+	if method := h[header.Method]; len(method) != 1 || method[0] != m.Method {
+		return header.Mismatch("%s is %.80q, but the body says %.80q", header.Method, h.Get(header.Method), m.Method)
+	}
+	switch m.Method {
+	case protocol.MethodCallTool, protocol.MethodGetPrompt:
+		return header.Check(h, header.Name, m.Routing.Name)
+	case protocol.MethodReadResource:
+		return header.Check(h, header.Name, m.Routing.URI)
+	case protocol.MethodGetTask, protocol.MethodUpdateTask, protocol.MethodCancelTask:
+		return header.Check(h, header.Name, rawjson.Lookup(m.Params, "taskId"))
+	}
+	return nil
+}
+
+// findSession returns the request's session, or replies and returns nil.
+func (e *endpoint) findSession(w http.ResponseWriter, r *http.Request, sessionID string, id protocol.ID) *session.Conn {
+	if revision := protocol.Revision(r.Header.Get(header.Revision)); revision != "" && !revision.Supported() {
+		fail(w, http.StatusBadRequest, id, jsonrpc.Invalid("%s %.40q is none of %v", header.Revision, revision, protocol.Revisions()))
+		return nil
+	}
+	conn, err := e.FindSession(r.Context(), sessionID)
+	switch {
+	case errors.Is(err, session.ErrNoSession):
+		fail(w, http.StatusNotFound, id, jsonrpc.Invalid("the session is unknown or has ended; send initialize to start another"))
+	case err != nil:
+		e.unavailable(w, id, err)
+	default:
+		return conn
+	}
+	return nil
+}
+
+func (e *endpoint) get(w http.ResponseWriter, r *http.Request, sessionID string) {
+	out := e.newStream(w, r)
+	if !out.accepts.events {
+		fail(w, http.StatusNotAcceptable, protocol.ID{}, jsonrpc.Invalid("Accept must allow %s", typeEvents))
+		return
+	}
+	conn := e.findSession(w, r, sessionID, protocol.ID{})
+	if conn == nil {
+		return
+	}
+	out.join(conn)
+	last := r.Header.Get(header.LastEventID)
+	if last != "" && !strings.HasPrefix(last, getPrefix) {
+		e.resume(r.Context(), out, last)
+		return
+	}
+	out.open()
+	defer out.close()
+	conn.Push(r.Context(), r, out, last != "")
+}
+
+func (e *endpoint) delete(w http.ResponseWriter, r *http.Request, sessionID string) {
+	conn := e.findSession(w, r, sessionID, protocol.ID{})
+	if conn == nil {
+		return
+	}
+	if err := conn.Delete(context.WithoutCancel(r.Context())); err != nil {
+		e.unavailable(w, protocol.ID{}, err)
+		return
+	}
+	w.WriteHeader(http.StatusNoContent)
+}
+
+func (e *endpoint) unavailable(w http.ResponseWriter, id protocol.ID, err error) {
+	e.Logger.Warn("Could not serve a session", "error", err)
+	busy(w, id, "Sessions are unavailable just now; try again.")
+}
+
+func busy(w http.ResponseWriter, id protocol.ID, message string) {
+	w.Header().Set("Retry-After", "1")
+	fail(w, http.StatusServiceUnavailable, id, &protocol.Error{Code: protocol.CodeInternalError, Message: message})
+}
+
+// fail refuses an HTTP request, with a JSON-RPC error as the body.
+func fail(w http.ResponseWriter, status int, id protocol.ID, failure *protocol.Error) {
+	w.Header().Set("Content-Type", typeJSON)
+	w.WriteHeader(status)
+	_, _ = w.Write(jsonrpc.For(protocol.Latest).AppendError(nil, id, failure))
+}

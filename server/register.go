@@ -1,0 +1,142 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/bind"
+)
+
+// Tool registers a func that a model can call. It is for start-up: it panics on
+// a signature that cannot be served and on a name that is taken.
+//
+// A string result is text. Content blocks and a protocol.CallToolResult are sent
+// as they are. Anything else is structured content, with an output schema.
+func (s *Server) Tool(fn any, options ...Option) { must(s.register(KindTool, "", fn, options, false)) }
+
+// AddTool is [Server.Tool] for run time: it returns the error, replaces a namesake, and tells every listener.
+func (s *Server) AddTool(fn any, options ...Option) error {
+	return s.register(KindTool, "", fn, options, true)
+}
+
+// RemoveTool reports whether there was such a tool. Calls that are running finish.
+func (s *Server) RemoveTool(name string) bool { return s.remove(KindTool, name) }
+
+// Prompt registers a func that a user can pick to start a conversation. It is for
+// start-up: it panics on a signature that cannot be served and on a name that is taken.
+//
+// A string result is one message from the user, as is each content block.
+// Messages and a protocol.GetPromptResult are sent as they are.
+func (s *Server) Prompt(fn any, options ...Option) {
+	must(s.register(KindPrompt, "", fn, options, false))
+}
+
+// AddPrompt is [Server.Prompt] for run time: it returns the error, replaces a namesake, and tells every listener.
+func (s *Server) AddPrompt(fn any, options ...Option) error {
+	return s.register(KindPrompt, "", fn, options, true)
+}
+
+// RemovePrompt reports whether there was such a prompt.
+func (s *Server) RemovePrompt(name string) bool { return s.remove(KindPrompt, name) }
+
+// Resource registers a func that is read at a URI, or at the URIs of a template
+// such as "books://{isbn}", whose variables are its arguments. It is for start-up:
+// it panics on a signature that cannot be served and on a URI that is taken.
+//
+// A string result is text and a []byte is a blob. Contents, content blocks and a
+// protocol.ReadResourceResult are sent as they are. Anything else is JSON, and
+// a nil pointer is not found.
+func (s *Server) Resource(uri string, fn any, options ...Option) {
+	must(s.register(KindResource, uri, fn, options, false))
+}
+
+// AddResource is [Server.Resource] for run time: it returns the error, replaces a namesake, and tells every listener.
+func (s *Server) AddResource(uri string, fn any, options ...Option) error {
+	return s.register(KindResource, uri, fn, options, true)
+}
+
+// RemoveResource reports whether there was a resource of that URI or template.
+func (s *Server) RemoveResource(uri string) bool {
+	return s.remove(KindResource, uri) || s.remove(KindTemplate, uri)
+}
+
+// Method serves a JSON-RPC method of your own, in every revision. The members of
+// its params are the func's arguments, as a tool's would be, and others are
+// ignored. A struct or map result is the reply, and any other is wrapped as
+// {"result": ...}. Method panics on a bad signature and on a name that is taken.
+func (s *Server) Method(name string, fn any, options ...Option) {
+	must(s.register(kindMethod, name, fn, options, false))
+}
+
+// register makes an entry of a func, and adds it. key is the URI of a resource, or the name of a method.
+func (s *Server) register(kind Kind, key string, fn any, given []Option, replace bool) error {
+	h, err := s.binder.NewHandler(fn)
+	if err != nil {
+		return fmt.Errorf("%v: %w", kind, err)
+	}
+	o, err := newOptions(s, kind, given)
+	if err == nil {
+		err = o.describeFunc(h, key)
+	}
+	var e Entry
+	if err == nil {
+		e, err = o.newEntry(h.Serve, h)
+	}
+	if err == nil {
+		err = s.add(e, replace)
+	}
+	if err != nil {
+		return fmt.Errorf("%v %s: %w", kind, h.Label(), err)
+	}
+	return nil
+}
+
+// describeFunc compiles a func, which fills in what the options have not said.
+func (o *options) describeFunc(h *bind.Handler, key string) error {
+	o.bind.Description, o.bind.MIMEType = o.description, o.mimeType
+	var name string
+	switch o.kind {
+	case kindMethod:
+		if o.name = key; key == "" || slices.Contains(coreMethods, key) || strings.HasPrefix(key, "notifications/") || strings.HasPrefix(key, "rpc.") {
+			return fmt.Errorf("%q is not free to use as a method; choose a name such as \"acme/search\", or change a method with Use", key)
+		}
+		return h.AsMethod(key, o.bind)
+	case KindResource:
+		if err := o.setURI(key); err != nil {
+			return err
+		}
+		resource, err := h.AsResource(o.bind, o.template)
+		o.name, o.description, o.mimeType = cmp.Or(o.name, resource.Name), cmp.Or(o.description, resource.Description), resource.MIMEType
+		return err
+	case KindTool:
+		tool, err := h.AsTool(o.bind)
+		if err != nil {
+			return err
+		}
+		if paths := h.Unportable(); len(paths) > 0 {
+			o.server.logger.Warn("A tool takes any or a map, which hosts with strict schemas refuse; a struct works everywhere", "tool", cmp.Or(o.name, tool.Name), "arguments", paths)
+		}
+		name, o.description, o.inputSchema, o.outputSchema = tool.Name, cmp.Or(o.description, tool.Description), tool.InputSchema, tool.OutputSchema
+	case KindPrompt:
+		prompt, err := h.AsPrompt(o.bind)
+		if err != nil {
+			return err
+		}
+		name, o.description, o.arguments = prompt.Name, cmp.Or(o.description, prompt.Description), prompt.Arguments
+	}
+	if o.name == "" && (len(name) > 64 || !consistsOf(name, "_-")) {
+		return fmt.Errorf(`hosts take names of up to 64 ASCII letters, digits, _ and -, and %q is not one; give another with server.Name("...")`, name)
+	}
+	o.name = cmp.Or(o.name, name)
+	return nil
+}
+
+var coreMethods = []string{
+	protocol.MethodDiscover, protocol.MethodInitialize, protocol.MethodPing, protocol.MethodListen, protocol.MethodSetLogLevel,
+	protocol.MethodListTools, protocol.MethodCallTool, protocol.MethodListPrompts, protocol.MethodGetPrompt, protocol.MethodComplete,
+	protocol.MethodListResources, protocol.MethodListResourceTemplates, protocol.MethodReadResource,
+	protocol.MethodSubscribe, protocol.MethodUnsubscribe,
+}
