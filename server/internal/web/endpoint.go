@@ -21,7 +21,7 @@ import (
 // New returns a handler for Streamable HTTP in every revision, on any path.
 // On a path that ends in /sse it serves the older HTTP+SSE transport too.
 func New(l *session.Layer) http.Handler {
-	e := &endpoint{Layer: l, uploads: uploads{limit: max(l.Limits.RequestBytes, l.Limits.MessageBytes+1)}, replays: replays{limit: l.Limits.ReplayBytes}}
+	e := &endpoint{Layer: l, workers: make(workers), uploads: uploads{limit: max(l.Limits.RequestBytes, l.Limits.MessageBytes+1)}, replays: replays{limit: l.Limits.ReplayBytes}}
 	l.Replicas.Handle(topicPost, replica.ServeRelayed(e.servePost))
 	l.Replicas.Handle(topicResume, replica.ServeRelayed(e.serveResume))
 	return e
@@ -29,6 +29,7 @@ func New(l *session.Layer) http.Handler {
 
 type endpoint struct {
 	*session.Layer
+	workers   workers
 	uploads   uploads
 	replays   replays
 	sseConns  sync.Map // id to *sseConn

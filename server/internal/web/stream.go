@@ -71,7 +71,7 @@ func (s *stream) serve(ctx context.Context, ended chan struct{}, job session.Job
 	s.watch(ended)
 	defer s.end(ended)
 	if job != nil {
-		go job.Run()
+		s.endpoint.workers.start(job)
 	}
 	select {
 	case <-ended:
