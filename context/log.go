@@ -59,23 +59,10 @@ func (h clientHandler) with(step func(slog.Handler) slog.Handler) slog.Handler {
 	return h
 }
 
-// logLevel places syslog's extra levels where slog leaves room for them.
-func logLevel(level slog.Level) protocol.LogLevel {
-	switch {
-	case level < slog.LevelInfo:
-		return protocol.LogDebug
-	case level < slog.LevelInfo+2:
-		return protocol.LogInfo
-	case level < slog.LevelWarn:
-		return protocol.LogNotice
-	case level < slog.LevelError:
-		return protocol.LogWarning
-	case level < slog.LevelError+4:
-		return protocol.LogError
-	case level < slog.LevelError+8:
-		return protocol.LogCritical
-	case level < slog.LevelError+12:
-		return protocol.LogAlert
-	}
-	return protocol.LogEmergency
+// logLevels has the protocol's level for each step of two in slog's, which leave room for syslog's extra ones.
+var logLevels = []protocol.LogLevel{
+	protocol.LogDebug, protocol.LogInfo, protocol.LogNotice, protocol.LogWarning, protocol.LogWarning, protocol.LogError, protocol.LogError,
+	protocol.LogCritical, protocol.LogCritical, protocol.LogAlert, protocol.LogAlert, protocol.LogEmergency,
 }
+
+func logLevel(level slog.Level) protocol.LogLevel { return logLevels[(min(max(level, -1), 20)+2)/2] }

@@ -50,14 +50,9 @@ type ImageContent struct {
 	Meta        Meta         `json:"_meta,omitempty"`
 }
 
-// AudioContent is sound. An empty MIMEType is found from Data.
+// AudioContent is sound, with the fields of an image. An empty MIMEType is found from Data.
 // A 2024-11-05 client gets a line of text in its place.
-type AudioContent struct {
-	Data        []byte       `json:"data"`
-	MIMEType    string       `json:"mimeType"`
-	Annotations *Annotations `json:"annotations,omitempty"`
-	Meta        Meta         `json:"_meta,omitempty"`
-}
+type AudioContent ImageContent
 
 // A ResourceLink points to a resource. A client older than 2025-06-18 gets it as text.
 type ResourceLink Resource

@@ -78,13 +78,7 @@ func (e *entrySpec) checkUse(ctx *Context, r *call.Request) error {
 
 // readableBy reports whether a read would be let in. A rule that panics is logged, and denies.
 func (e *entrySpec) readableBy(r *call.Request) bool {
-	var panicked error
-	defer func() {
-		if panicked != nil {
-			_ = r.Host.Conceal(r, panicked)
-		}
-	}()
-	defer call.Recover(&panicked)
+	defer r.LogPanic()
 	e.match(r)
 	ctx := From(r)
 	return e.visibleTo(ctx) && e.checkGuards(ctx) == nil

@@ -25,10 +25,10 @@ func isDep(t reflect.Type) bool {
 // have begun with a good result, no timeout or cancellation interrupts them.
 //
 // Provide panics on a bad signature, a second provider of T, or a server that has started.
-func (s *Server) Provide(fn any, options ...Option) {
+func (s *Server) Provide(fn any, given ...Option) {
 	s.configure("Provide", func() error {
-		o, err := newOptions(s, kindProvider, options)
-		if err != nil {
+		o := options{server: s, kind: kindProvider}
+		if err := o.apply(given); err != nil {
 			return fmt.Errorf("provider: %w", err)
 		}
 		return s.binder.AddProvider(fn, o.bind.Params, false)

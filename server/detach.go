@@ -57,13 +57,7 @@ func (d *delegate) Notify(method string, params any) {
 }
 
 func (d *delegate) Reply(o call.Outcome) {
-	var panicked error
-	defer func() {
-		if panicked != nil {
-			_ = d.request.Host.Conceal(d.request, panicked)
-		}
-	}()
-	defer call.Recover(&panicked)
+	defer d.request.LogPanic()
 	sender := d.request.Call.Sender()
 	result, refusal := d.request.Encode(o, sender.Encoder.Result)
 	if refusal == nil {

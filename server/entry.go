@@ -40,35 +40,19 @@ type Handler func(ctx *Context) (protocol.Result, error)
 // NewEntry returns an entry for a [Catalog]. The options are those of a func, but for the ones about its
 // parameters and those of extensions. A tool gets its arguments unchecked, unless it has an [InputSchema].
 func NewEntry[D protocol.Tool | protocol.Prompt | protocol.Resource | protocol.ResourceTemplate](descriptor D, handler Handler, given ...Option) (Entry, error) {
-	var o options
-	var err error
-	switch d := any(descriptor).(type) {
-	case protocol.Tool:
-		o = options{kind: KindTool, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta}
-		o.hints, o.inputSchema, o.outputSchema = d.Annotations, d.InputSchema, d.OutputSchema
-	case protocol.Prompt:
-		o = options{kind: KindPrompt, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta, arguments: d.Arguments}
-	case protocol.Resource:
-		o = options{kind: KindResource, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta}
-		o.mimeType, o.annotations, o.size, err = d.MIMEType, d.Annotations, d.Size, o.setURI(d.URI)
-	case protocol.ResourceTemplate:
-		o = options{kind: KindResource, name: d.Name, title: d.Title, description: d.Description, icons: d.Icons, meta: d.Meta}
-		o.mimeType, o.annotations, err = d.MIMEType, d.Annotations, o.setURI(d.URITemplate)
-	}
+	var o entrySpec
 	var e Entry
-	switch err, b := errors.Join(err, o.apply(given)), &o.bind; {
-	case err != nil:
-		return e, fmt.Errorf("%v %q: %w", o.kind, o.name, err)
-	case handler == nil || b.Params != nil || b.AllowUnknown || b.Completers != nil || b.OutputSchema != nil:
-		return e, fmt.Errorf("%v %q: it needs a handler, and takes no Params, AllowUnknownArguments, Complete or OutputSchema", o.kind, o.name)
-	case b.InputSchema != nil:
-		o.inputSchema = b.InputSchema.JSON()
+	err := errors.Join(o.describe(descriptor), o.apply(given))
+	if b := &o.bind; handler == nil || b.Params != nil || b.AllowUnknown || b.Completers != nil || b.OutputSchema != nil {
+		err = errors.New("it needs a handler, and takes no Params, AllowUnknownArguments, Complete or OutputSchema")
+	} else if b.InputSchema != nil {
+		o.InputSchema = b.InputSchema.JSON()
 	}
-	if e, err = o.newEntry(checkingInput(o.bind, handler), nil); err == nil {
-		err = checkListable(e)
+	if err == nil {
+		e, err = o.newEntry(checkingInput(o.bind, handler))
 	}
 	if err != nil {
-		return Entry{}, fmt.Errorf("%v %q: %w", o.kind, o.name, err)
+		return Entry{}, fmt.Errorf("%v %q: %w", o.kind, o.Name, err)
 	}
 	return e, nil
 }
@@ -108,12 +92,11 @@ func (o *options) setURI(uri string) (err error) {
 }
 
 // newEntry checks what the options say, and wraps the handler as they ask.
-func (o *options) newEntry(handler Handler, fn *bind.Handler) (e Entry, err error) {
-	spec := &entrySpec{options: *o, fn: fn}
-	e = Entry{Kind: o.kind, Name: o.name, Meta: o.meta, spec: spec}
+func (o *entrySpec) newEntry(handler Handler) (e Entry, err error) {
+	e = Entry{Kind: o.kind, Name: o.Name, Meta: o.meta, spec: o}
 	if o.kind == KindResource {
 		e.Name, handler = o.template.String(), withCacheHints(o.cache, handler)
-		if spec.name = cmp.Or(o.name, e.Name); len(o.template.Vars()) > 0 {
+		if o.Name = cmp.Or(o.Name, e.Name); len(o.template.Vars()) > 0 {
 			e.Kind = KindTemplate
 		}
 	}
@@ -124,11 +107,11 @@ func (o *options) newEntry(handler Handler, fn *bind.Handler) (e Entry, err erro
 		return e, fmt.Errorf("a tool's name has up to 128 ASCII letters, digits, _, -, . and /, and %q does not; give another with server.Name", e.Name)
 	case e.Kind == KindResource && o.lister != nil:
 		return e, errors.New("server.Listing is for a template, and a fixed URI is listed already; remove it")
-	case o.meta != nil || o.annotations != nil:
+	case o.fn == nil || o.meta != nil || o.annotations != nil:
 		err = checkListable(e)
 	}
 	if err == nil {
-		spec.mirrors, err = header.Mirrors(o.inputSchema)
+		o.mirrors, err = header.Mirrors(o.InputSchema)
 	}
 	if o.replayable {
 		handler = replaying(handler)
@@ -136,13 +119,13 @@ func (o *options) newEntry(handler Handler, fn *bind.Handler) (e Entry, err erro
 	if o.timeout > 0 {
 		handler = timed(o.timeout, handler)
 	}
-	spec.serve = chain(o.middleware, handler)
+	o.serve = chain(o.middleware, handler)
 	return e, err
 }
 
 // checkListable makes sure that an entry cannot break the list that it is in.
 func checkListable(e Entry) error {
-	for _, schema := range [][]byte{e.spec.inputSchema, e.spec.outputSchema} {
+	for _, schema := range [][]byte{e.spec.InputSchema, e.spec.OutputSchema} {
 		if kind, _ := rawjson.Text(rawjson.Lookup(schema, "type")); len(schema) > 0 && kind != "object" {
 			return errors.New(`a tool's schema must be JSON with "type":"object" at its root`)
 		}

@@ -47,8 +47,7 @@ func (s host) MayRead(subscriber *call.Request, uri string) bool {
 	if len(s.catalogs) == 1 && !s.registry.restricted.Load() {
 		return true
 	}
-	var err error
-	defer call.Recover(&err) // a catalog that panics denies, as one that fails does
+	defer subscriber.LogPanic() // a catalog that panics denies, as one that fails does
 	read := subscriber.Reading(subscriber, uri)
 	e, err := s.best(read)
 	return err == nil && (e == nil || e.readableBy(read))

@@ -6,9 +6,9 @@ import (
 	"sort"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/lru"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -23,7 +23,9 @@ type snapshot struct {
 	listers  []Entry
 	ruled    bool // an entry has a visibility rule
 	repeats  bool // two entries have one name
-	pages    pageCache
+
+	pages  sync.Map     // of pageKey to *protocol.RawResult
+	cached atomic.Int64 // about the entries in those
 }
 
 // Entries returns the entries of a kind from all the server's catalogs, sorted by name. It includes
@@ -91,18 +93,23 @@ func (s *Server) list(ctx *Context, kind Kind) (protocol.Result, error) {
 	if list.ruled {
 		cache.Scope = protocol.CachePrivate
 	}
-	page := list.pages.get(key)
-	if page == nil {
-		entries, next := rest[:min(len(rest), s.limits.PageSize)], ""
-		if len(rest) > len(entries) {
-			next = cursorAfter(r, entries[len(entries)-1].Name)
-		}
-		if page, err = sender.Encoder.Encode(newPage(kind, entries, next, cache)); err != nil {
-			return nil, err
-		}
-		list.pages.put(key, page, len(entries))
+	if page, ok := list.pages.Load(key); ok {
+		return new(*page.(*protocol.RawResult)), nil // middleware may set its Meta
 	}
-	return new(*page), nil // middleware may set its Meta
+	entries, next := rest[:min(len(rest), s.limits.PageSize)], ""
+	if len(rest) > len(entries) {
+		next = cursorAfter(r, entries[len(entries)-1].Name)
+	}
+	page, err := sender.Encoder.Encode(newPage(kind, entries, next, cache))
+	if err != nil {
+		return nil, err
+	}
+	if size := int64(1 + len(entries) + len(key.shown)/256); list.cached.Add(size) > cachedEntries {
+		list.pages.Clear()
+		list.cached.Store(size)
+	}
+	list.pages.Store(key, new(*page))
+	return page, nil
 }
 
 func cursorAfter(r *call.Request, name string) string {
@@ -144,30 +151,4 @@ type pageKey struct {
 	revision protocol.Revision
 	rest     int // how many entries follow the cursor
 	shown    string
-}
-
-// A pageCache keeps the pages that were encoded last.
-type pageCache struct {
-	mu    sync.RWMutex
-	pages lru.Map[pageKey, cachedPage]
-}
-
-type cachedPage struct {
-	key  pageKey
-	page *protocol.RawResult
-}
-
-func (c *pageCache) get(key pageKey) *protocol.RawResult {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	return c.pages.Get(key).page
-}
-
-func (c *pageCache) put(key pageKey, page *protocol.RawResult, entries int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.pages.Put(key, cachedPage{key, page}, 1+entries+len(key.shown)/256)
-	for c.pages.Bytes() > cachedEntries && c.pages.Len() > 1 {
-		c.pages.Remove(c.pages.Oldest().key)
-	}
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -31,16 +30,15 @@ type options struct {
 	server *Server // nil in NewEntry
 	kind   Kind
 
-	name, title, description, mimeType string
-	icons                              []protocol.Icon
-	meta                               protocol.Meta
-	hints                              *protocol.ToolAnnotations
-	inputSchema, outputSchema          json.RawMessage
-	arguments                          []protocol.PromptArgument
-	template                           *uritemplate.Template
-	size                               int64
-	annotations                        *protocol.Annotations
-	cache                              protocol.Cache
+	bind.Descriptor
+	title       string
+	icons       []protocol.Icon
+	meta        protocol.Meta
+	hints       *protocol.ToolAnnotations
+	template    *uritemplate.Template
+	size        int64
+	annotations *protocol.Annotations
+	cache       protocol.Cache
 
 	bind       bind.Options
 	replayable bool
@@ -49,11 +47,6 @@ type options struct {
 	rules      []func(*Context) bool
 	guards     []func(*Context) error
 	lister     Lister
-}
-
-func newOptions(s *Server, kind Kind, given []Option) (*options, error) {
-	o := &options{server: s, kind: kind}
-	return o, o.apply(given)
 }
 
 func (o *options) apply(given []Option) (err error) {
@@ -79,14 +72,14 @@ func Options(given ...Option) Option {
 }
 
 // Name replaces the name that comes from the func's. A func literal needs one, unless it is a resource.
-func Name(name string) Option { return option("Name", listed, func(o *options) { o.name = name }) }
+func Name(name string) Option { return option("Name", listed, func(o *options) { o.Name = name }) }
 
 // Title sets the name that people see.
 func Title(title string) Option { return option("Title", listed, func(o *options) { o.title = title }) }
 
 // Description replaces the description that comes from the doc comment.
 func Description(text string) Option {
-	return option("Description", listed, func(o *options) { o.description = text })
+	return option("Description", listed, func(o *options) { o.Description = text })
 }
 
 // Params names a func's arguments in order, as written here, and leaves out the parameters that the framework fills.
@@ -101,9 +94,7 @@ func Icons(icons ...protocol.Icon) Option {
 
 // Meta adds keys to the _meta of the entry in its list. Objects given under one key merge.
 func Meta(meta protocol.Meta) Option {
-	return option("Meta", listed, func(o *options) {
-		o.meta = merged(o.meta, meta)
-	})
+	return option("Meta", listed, func(o *options) { o.meta = merged(o.meta, meta) })
 }
 
 // merged returns a copy of base with more in it. Objects under one key merge too.
@@ -171,7 +162,7 @@ func AllowUnknownArguments() Option {
 
 // MIMEType replaces the type that comes from a resource's result.
 func MIMEType(mimeType string) Option {
-	return option("MIMEType", KindResource, func(o *options) { o.mimeType = mimeType })
+	return option("MIMEType", KindResource, func(o *options) { o.MIMEType = mimeType })
 }
 
 // Annotations tells hosts who a resource is for and how much it matters.

@@ -1,13 +1,11 @@
 package server
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
-	"github.com/mcpfunc/mcpfunc/server/internal/bind"
 )
 
 // Tool registers a func that a model can call. It is for start-up: it panics on
@@ -73,17 +71,17 @@ func (s *Server) Method(name string, fn any, options ...Option) {
 
 // register makes an entry of a func, and adds it. key is the URI of a resource, or the name of a method.
 func (s *Server) register(kind Kind, key string, fn any, given []Option, replace bool) error {
-	h, err := s.binder.NewHandler(fn)
+	o := &entrySpec{options: options{server: s, kind: kind}}
+	h, err := s.binder.NewHandler(fn, &o.bind, &o.Descriptor)
 	if err != nil {
 		return fmt.Errorf("%v: %w", kind, err)
 	}
-	o, err := newOptions(s, kind, given)
-	if err == nil {
-		err = o.describeFunc(h, key)
+	if o.fn, err = h, o.apply(given); err == nil {
+		err = o.compile(key)
 	}
 	var e Entry
 	if err == nil {
-		e, err = o.newEntry(h.Serve, h)
+		e, err = o.newEntry(h.Serve)
 	}
 	if err == nil {
 		err = s.add(e, replace)
@@ -94,44 +92,29 @@ func (s *Server) register(kind Kind, key string, fn any, given []Option, replace
 	return nil
 }
 
-// describeFunc compiles a func, which fills in what the options have not said.
-func (o *options) describeFunc(h *bind.Handler, key string) error {
-	o.bind.Description, o.bind.MIMEType = o.description, o.mimeType
-	var name string
-	switch o.kind {
+// compile compiles the entry's func, which fills in what the options have not said.
+func (e *entrySpec) compile(key string) (err error) {
+	named := e.Name != ""
+	switch e.kind {
 	case kindMethod:
-		if o.name = key; key == "" || slices.Contains(coreMethods, key) || strings.HasPrefix(key, "notifications/") || strings.HasPrefix(key, "rpc.") {
+		if key == "" || slices.Contains(coreMethods, key) || strings.HasPrefix(key, "notifications/") || strings.HasPrefix(key, "rpc.") {
 			return fmt.Errorf("%q is not free to use as a method; choose a name such as \"acme/search\", or change a method with Use", key)
 		}
-		return h.AsMethod(key, o.bind)
+		return e.fn.AsMethod(key)
 	case KindResource:
-		if err := o.setURI(key); err != nil {
+		if err := e.setURI(key); err != nil {
 			return err
 		}
-		resource, err := h.AsResource(o.bind, o.template)
-		o.name, o.description, o.mimeType = cmp.Or(o.name, resource.Name), cmp.Or(o.description, resource.Description), resource.MIMEType
-		return err
+		return e.fn.AsResource(e.template)
 	case KindTool:
-		tool, err := h.AsTool(o.bind)
-		if err != nil {
-			return err
-		}
-		if paths := h.Unportable(); len(paths) > 0 {
-			o.server.logger.Warn("A tool takes any or a map, which hosts with strict schemas refuse; a struct works everywhere", "tool", cmp.Or(o.name, tool.Name), "arguments", paths)
-		}
-		name, o.description, o.inputSchema, o.outputSchema = tool.Name, cmp.Or(o.description, tool.Description), tool.InputSchema, tool.OutputSchema
+		err = e.fn.AsTool()
 	case KindPrompt:
-		prompt, err := h.AsPrompt(o.bind)
-		if err != nil {
-			return err
-		}
-		name, o.description, o.arguments = prompt.Name, cmp.Or(o.description, prompt.Description), prompt.Arguments
+		err = e.fn.AsPrompt()
 	}
-	if o.name == "" && (len(name) > 64 || !consistsOf(name, "_-")) {
-		return fmt.Errorf(`hosts take names of up to 64 ASCII letters, digits, _ and -, and %q is not one; give another with server.Name("...")`, name)
+	if err == nil && !named && (len(e.Name) > 64 || !consistsOf(e.Name, "_-")) {
+		return fmt.Errorf(`hosts take names of up to 64 ASCII letters, digits, _ and -, and %q is not one; give another with server.Name("...")`, e.Name)
 	}
-	o.name = cmp.Or(o.name, name)
-	return nil
+	return err
 }
 
 var coreMethods = []string{

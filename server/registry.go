@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -14,8 +15,7 @@ import (
 
 // The registry is the Catalog of the funcs that a server registers. Readers never wait; the server's lock orders the writers.
 type registry struct {
-	tools, prompts, resources, templates, methods entryList
-
+	lists      [9]entryList // by the bit of their Kind
 	byURI      uritemplate.Set[Entry]
 	shapes     map[string]Entry // the resources that hide any other of their shape
 	restricted atomic.Bool      // a resource has had a rule or a guard
@@ -32,19 +32,7 @@ type sortedEntries struct {
 	version uint64
 }
 
-func (r *registry) of(kind Kind) *entryList {
-	switch kind {
-	case KindTool:
-		return &r.tools
-	case KindPrompt:
-		return &r.prompts
-	case KindResource:
-		return &r.resources
-	case KindTemplate:
-		return &r.templates
-	}
-	return &r.methods
-}
+func (r *registry) of(kind Kind) *entryList { return &r.lists[bits.TrailingZeros8(uint8(kind))] }
 
 // sorted sorts on the first read after a change, so that a run of changes costs one sort.
 func (r *registry) sorted(kind Kind) *sortedEntries {
@@ -92,9 +80,6 @@ func (r *registry) route(e Entry) error {
 		return fmt.Errorf("%s matches the same URIs as %s; remove one, or change its text", e.Name, twin.Name)
 	}
 	if delete(r.shapes, shape); len(e.spec.rules) == 0 || e.Kind == KindResource {
-		if r.shapes == nil {
-			r.shapes = map[string]Entry{}
-		}
 		r.shapes[shape] = e
 	}
 	if e.spec.restricted() {

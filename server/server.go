@@ -61,7 +61,7 @@ func New(name string, settings ...Setting) *Server {
 	}
 	s.logger = cmp.Or(s.logger, slog.Default())
 	s.stopAsked, s.stopStart = context.WithCancel(context.Background())
-	s.catalogs = []Catalog{&s.registry}
+	s.registry.shapes, s.catalogs = map[string]Entry{}, []Catalog{&s.registry}
 	s.binder = bind.Binder{Source: s.source, Logger: s.logger, Server: reflect.ValueOf(s), IsDep: isDep}
 	s.replicas = replica.New(replica.Config{Bus: s.bus, Service: s.info.Name, Keys: s.keys, StateLife: s.limits.Question, Logger: s.logger})
 	s.layer = session.New(session.Config{

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -49,12 +50,14 @@ func (c *Call) Check(q protocol.Question) error {
 		return errors.New("a question is nil")
 	}
 	sender := c.Sender()
-	if needs := q.Needs(sender.Revision, sender.Capabilities()); needs != nil {
-		unsupported := &unsupportedError{needs: *needs}
-		if q.Needs(protocol.Latest, sender.Capabilities()) == nil {
-			unsupported.tooOld = sender.Revision
+	has := sender.Capabilities()
+	if needs := q.Needs(sender.Revision, has); needs != nil {
+		lacking, _ := rawjson.Marshal(needs)
+		failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: %s", lacking)
+		if failure.Data = fmt.Appendf(nil, `{"requiredCapabilities":%s}`, lacking); q.Needs(protocol.Latest, has) == nil {
+			failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question: it needs a later one with %s", sender.Revision, lacking)
 		}
-		return unsupported
+		return unsupportedError{failure}
 	}
 	_, err := sender.Encoder.AppendRequest(nil, protocol.ID{}, q.Method(), q)
 	return err

@@ -23,6 +23,7 @@ type Call struct {
 	observer Observer
 	sender   atomic.Pointer[Sender]
 	personal atomic.Int32
+	rules    atomic.Value // of Rules
 
 	mu        sync.Mutex // guards the rest; it is never held while user code runs or a message is written
 	state     state
@@ -36,7 +37,6 @@ type Call struct {
 	watchers  watchers
 
 	id          string
-	rules       Rules
 	questions   int
 	progress    float64
 	uncommitted map[Change]struct{} // nil unless changes are being noted
@@ -96,21 +96,14 @@ func (c *Call) ID(restored string) string {
 }
 
 // SetRules notes the rules that let the call in.
-func (c *Call) SetRules(rules Rules) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.rules = rules
-}
+func (c *Call) SetRules(rules Rules) { c.rules.Store(rules) }
 
 // Admit checks a retry against the rules that let the call in. Before it has reached an entry, there are none.
 func (c *Call) Admit(retry *Request) error {
-	c.mu.Lock()
-	rules := c.rules
-	c.mu.Unlock()
-	if rules == nil {
-		return nil
+	if rules, ok := c.rules.Load().(Rules); ok {
+		return rules.Admit(retry)
 	}
-	return rules.Admit(retry)
+	return nil
 }
 
 // MarkPersonal records that the outcome may depend on who is calling.

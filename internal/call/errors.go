@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"runtime/debug"
 
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -46,27 +45,11 @@ func NoResource(uri string) error {
 // ErrUnsupported matches the error for a question that the client cannot be asked.
 var ErrUnsupported = errors.New("the client does not support this")
 
-// An unsupportedError says what a client would need to be served.
-type unsupportedError struct {
-	needs  protocol.ClientCapabilities
-	tooOld protocol.Revision // the client's, if only that stands in the way
-}
+// An unsupportedError is the failure that the specification prescribes, and matches ErrUnsupported.
+type unsupportedError struct{ failure *protocol.Error }
 
-func (e *unsupportedError) Error() string { return e.failure().Message }
-
-// Is matches ErrUnsupported.
-func (e *unsupportedError) Is(target error) bool { return target == ErrUnsupported }
-
-// failure returns the error that the specification prescribes.
-func (e *unsupportedError) failure() *protocol.Error {
-	needs, _ := rawjson.Marshal(e.needs)
-	failure := protocol.Errorf(protocol.CodeMissingCapability, "The client lacks a required capability: %s", needs)
-	if e.tooOld != "" {
-		failure.Message = fmt.Sprintf("The client speaks revision %s, which cannot carry this question: it needs a later one with %s", e.tooOld, needs)
-	}
-	failure.Data = fmt.Appendf(nil, `{"requiredCapabilities":%s}`, needs)
-	return failure
-}
+func (e unsupportedError) Error() string   { return e.failure.Message }
+func (e unsupportedError) Unwrap() []error { return []error{e.failure, ErrUnsupported} }
 
 // A Refusal is a JSON-RPC error that has a status of its own over HTTP.
 type Refusal struct {
@@ -108,5 +91,12 @@ func (e *panicError) Stack() []byte { return e.stack }
 func Recover(err *error) {
 	if value := recover(); value != nil {
 		*err = &panicError{value, debug.Stack()}
+	}
+}
+
+// LogPanic ends a panic that has nobody to be told of it. Defer it directly.
+func (r *Request) LogPanic() {
+	if value := recover(); value != nil {
+		_ = r.Host.Conceal(r, &panicError{value, debug.Stack()})
 	}
 }

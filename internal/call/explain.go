@@ -84,8 +84,6 @@ func (r *Request) explain(err error) Explanation {
 		return Explanation{Refusal: *meant}
 	case *protocol.Error:
 		return Explanation{Refusal: Refusal{Failure: meant}}
-	case *unsupportedError:
-		return Explanation{Refusal: Refusal{Failure: meant.failure()}}
 	case *Public:
 		e.Failure = r.publicFailure(meant)
 		return e
@@ -103,7 +101,7 @@ func forCaller(err error) error {
 		if e != nil {
 			return e
 		}
-	case *Refusal, *unsupportedError, *panicError, *Public:
+	case *Refusal, *panicError, *Public:
 		return e
 	case interface{ Unwrap() error }:
 		return forCaller(e.Unwrap())

@@ -23,21 +23,8 @@ func (s *shaper) content(key string, block protocol.Content, sampling bool) {
 	if v := reflect.ValueOf(block); v.Kind() == reflect.Pointer && !v.IsNil() {
 		block, _ = reflect.TypeAssert[protocol.Content](v.Elem())
 	}
-	allowed := true
-	switch block.(type) {
-	case protocol.ToolUse, protocol.ToolResult:
-		allowed = sampling && !s.before(protocol.Revision20251125)
-	case protocol.ResourceLink, protocol.EmbeddedResource:
-		allowed = !sampling
-	}
-	if !allowed {
-		s.Fail(fmt.Errorf("revision %s has no place for a %T in this message", s.revision, block))
-	}
-	s.block(key, block)
-}
-
-func (s *shaper) block(key string, block protocol.Content) {
 	s.Open(key, '{')
+	allowed, toolsAllowed := true, sampling && !s.before(protocol.Revision20251125)
 	switch c := block.(type) {
 	case protocol.TextContent:
 		s.text(c)
@@ -50,19 +37,19 @@ func (s *shaper) block(key string, block protocol.Content) {
 			s.media("audio", protocol.ImageContent(c))
 		}
 	case protocol.ResourceLink:
+		allowed = !sampling
 		s.link(protocol.Resource(c))
 	case protocol.EmbeddedResource:
+		allowed = !sampling
 		s.Literal("type", `"resource"`)
 		s.contents("resource", &c.Resource)
 		s.annotations(c.Annotations)
 		s.meta(c.Meta)
 	case protocol.ToolUse:
-		s.Literal("type", `"tool_use"`)
-		s.String("id", c.ID)
-		s.String("name", c.Name)
-		s.Raw("input", []byte(cmp.Or(string(c.Input), "{}")))
-		s.meta(c.Meta)
+		allowed, c.Input = toolsAllowed, []byte(cmp.Or(string(c.Input), "{}"))
+		s.Fields(c)
 	case protocol.ToolResult:
+		allowed = toolsAllowed
 		s.Literal("type", `"tool_result"`)
 		s.String("toolUseId", c.ToolUseID)
 		s.toolResult(&c.Result)
@@ -70,7 +57,9 @@ func (s *shaper) block(key string, block protocol.Content) {
 	default:
 		s.Fail(fmt.Errorf("a content block is nil, or of an unknown type: %T", block))
 	}
-	s.Close('}')
+	if s.Close('}'); !allowed {
+		s.Fail(fmt.Errorf("revision %s has no place for a %T in this message", s.revision, block))
+	}
 }
 
 func (s *shaper) text(c protocol.TextContent) {

@@ -1,8 +1,14 @@
 package jsonrpc
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -28,7 +34,7 @@ func (s *shaper) paramMembers(params any) protocol.Meta {
 	case *protocol.Task:
 		return s.task(*p)
 	}
-	s.Fields(s.trimmed(params))
+	s.Fields(params)
 	return nil
 }
 
@@ -47,53 +53,144 @@ func (s *shaper) progress(p *protocol.ProgressParams) protocol.Meta {
 	return p.Meta
 }
 
-// trimmed returns a copy of params without the members that the revision lacks.
-func (s *shaper) trimmed(params any) any {
-	switch p := params.(type) {
-	case *protocol.InitializeParams:
-		return edited(p, func(p *protocol.InitializeParams) {
-			p.ClientInfo, p.Capabilities = s.implementation(p.ClientInfo), s.clientCapabilities(p.Capabilities)
-		})
-	case *protocol.CompleteParams:
-		if s.before(protocol.Revision20250618) {
-			return edited(p, func(p *protocol.CompleteParams) { p.Ref.Title, p.Context = "", protocol.CompleteContext{} })
+func (s *shaper) questions(key string, questions protocol.Questions) {
+	s.Open(key, '{')
+	for _, name := range slices.Sorted(maps.Keys(questions)) {
+		quoted := rawjson.Quote(nil, name)
+		if name == "" || questions[name] == nil {
+			s.Fail(fmt.Errorf("question %s is nil or has no key", quoted))
+			return
 		}
-	case *protocol.CallToolParams:
-		return edited(p, func(p *protocol.CallToolParams) { s.retry(&p.Retry) })
-	case *protocol.GetPromptParams:
-		return edited(p, func(p *protocol.GetPromptParams) { s.retry(&p.Retry) })
-	case *protocol.ReadResourceParams:
-		return edited(p, func(p *protocol.ReadResourceParams) { s.retry(&p.Retry) })
+		s.Open(string(quoted[1:len(quoted)-1]), '{')
+		s.String("method", questions[name].Method())
+		s.params(questions[name])
+		s.Close('}')
 	}
-	return params
+	s.Close('}')
 }
 
-func edited[T any](p *T, edit func(*T)) *T {
-	if p == nil {
+// questionMeta returns the _meta of a form or a request to sample, which have none inside a modern result.
+func (s *shaper) questionMeta(meta protocol.Meta) protocol.Meta {
+	if s.revision.Modern() {
 		return nil
 	}
-	p = new(*p)
-	edit(p)
-	return p
+	return meta
 }
 
-func (s *shaper) retry(r *protocol.Retry) {
-	if !s.revision.Modern() {
-		*r = protocol.Retry{}
+// askable fails unless some client of the revision could answer q.
+func (s *shaper) askable(q protocol.Question) {
+	if q.Needs(s.revision, ablestClient) != nil {
+		s.Fail(fmt.Errorf("revision %s cannot carry this %s request", s.revision, q.Method()))
 	}
 }
 
-func (s *shaper) clientCapabilities(c protocol.ClientCapabilities) protocol.ClientCapabilities {
+var ablestClient = protocol.ClientCapabilities{
+	Elicitation: &protocol.ElicitationCapability{Form: &protocol.Capability{}, URL: &protocol.Capability{}},
+	Sampling:    &protocol.SamplingCapability{Tools: &protocol.Capability{}},
+}
+
+func (s *shaper) elicit(p *protocol.ElicitParams) {
+	s.askable(p)
+	s.String("message", p.Message)
+	if p.URL != "" {
+		s.Literal("mode", `"url"`)
+		s.String("url", p.URL)
+		if !s.revision.Modern() {
+			s.String("elicitationId", p.ElicitationID)
+		}
+		return
+	}
 	if !s.before(protocol.Revision20251125) {
-		return c
+		s.Literal("mode", `"form"`)
 	}
-	if c.Sampling != nil {
-		c.Sampling = &protocol.SamplingCapability{}
+	if !rawjson.IsObject(bytes.TrimSpace(p.Schema)) {
+		s.Fail(errors.New("a question for the user needs a form or a URL"))
 	}
-	if new(protocol.ElicitParams).Needs(s.revision, c) == nil {
-		c.Elicitation = &protocol.ElicitationCapability{}
-	} else {
-		c.Elicitation = nil
+	s.Raw("requestedSchema", formFor(s.revision, p.Schema))
+}
+
+// formFor returns a form as r spells it. 2025-06-18 has defaults for booleans only, and labels a choice with enumNames.
+func formFor(r protocol.Revision, form []byte) []byte {
+	if r >= protocol.Revision20251125 {
+		return form
 	}
-	return c
+	return rawjson.Rewrite(form, func(key string, properties []byte) []byte {
+		if key == "$schema" {
+			return nil
+		}
+		if key != "properties" {
+			return rawjson.Member(key, properties)
+		}
+		return rawjson.Member(key, rawjson.Rewrite(properties, func(name string, field []byte) []byte {
+			return rawjson.Member(name, rawjson.Rewrite(field, func(keyword string, value []byte) []byte {
+				switch {
+				case keyword == "oneOf":
+					return enumNames(value)
+				case keyword == "default" && string(rawjson.Lookup(field, "type")) != `"boolean"`:
+					return nil
+				}
+				return rawjson.Member(keyword, value)
+			}))
+		}))
+	})
+}
+
+func enumNames(oneOf []byte) []byte {
+	var choices []struct {
+		Const string `json:"const"`
+		Title string `json:"title"`
+	}
+	if json.Unmarshal(oneOf, &choices) != nil {
+		return rawjson.Member("oneOf", oneOf)
+	}
+	var values, titles []string
+	for _, choice := range choices {
+		values, titles = append(values, choice.Const), append(titles, choice.Title)
+	}
+	var w rawjson.Writer
+	w.Value("enum", values)
+	w.Value("enumNames", titles)
+	return w.Bytes
+}
+
+func (s *shaper) createMessage(p *protocol.CreateMessageParams) {
+	s.askable(p)
+	s.Open("messages", '[')
+	for _, message := range p.Messages {
+		turns := []protocol.Blocks{message.Content}
+		if s.before(protocol.Revision20251125) { // one block a message
+			turns = slices.Collect(slices.Chunk(message.Content, 1))
+		}
+		for _, content := range turns {
+			s.Open("", '{')
+			s.turn(message.Role, content)
+			if !s.before(protocol.Revision20251125) {
+				s.meta(message.Meta)
+			}
+			s.Close('}')
+		}
+	}
+	s.Close(']')
+	if len(p.Tools) > 0 {
+		writeList(s, "tools", p.Tools, s.tool)
+	}
+	rest := struct {
+		protocol.CreateMessageParams
+		Messages []protocol.SamplingMessage `json:"messages,omitempty"`
+	}{CreateMessageParams: *p}
+	rest.Tools, rest.Meta = nil, nil
+	s.Fields(&rest)
+}
+
+// turn writes the role and content of a sampling message.
+func (s *shaper) turn(role protocol.Role, content protocol.Blocks) {
+	s.role(role)
+	if len(content) == 1 {
+		s.content("content", content[0], true)
+		return
+	}
+	if s.before(protocol.Revision20251125) {
+		s.Fail(fmt.Errorf("a sampled message has one block in revision %s, not %d", s.revision, len(content)))
+	}
+	s.blocks("content", content, true)
 }

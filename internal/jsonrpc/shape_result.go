@@ -42,7 +42,6 @@ func (s *shaper) resultMembers(result protocol.Result) (resultType string, meta 
 		s.completion(r.Completion)
 		return "", r.Meta
 	case *protocol.ListToolsResult:
-		s.reserveFor(r.Tools)
 		writePage(s, "tools", r.Tools, s.tool, r.NextCursor, r.Cache)
 		return "", r.Meta
 	case *protocol.ListPromptsResult:
@@ -102,31 +101,16 @@ func (s *shaper) answer(result protocol.Result) protocol.Meta {
 }
 
 func (s *shaper) initializeResult(r protocol.InitializeResult) {
-	r.Meta, r.ServerInfo = nil, s.implementation(r.ServerInfo)
+	if r.Meta = nil; s.before(protocol.Revision20251125) {
+		r.ServerInfo.Description, r.ServerInfo.WebsiteURL, r.ServerInfo.Icons = "", "", nil
+	}
+	if s.before(protocol.Revision20250618) {
+		r.ServerInfo.Title = ""
+	}
 	if s.before(protocol.Revision20250326) {
 		r.Capabilities.Completions = nil
 	}
 	s.Fields(&r)
-}
-
-func (s *shaper) implementation(i protocol.Implementation) protocol.Implementation {
-	if s.before(protocol.Revision20251125) {
-		i.Description, i.WebsiteURL, i.Icons = "", "", nil
-	}
-	if s.before(protocol.Revision20250618) {
-		i.Title = ""
-	}
-	return i
-}
-
-// reserveFor grows the buffer once. Growing step by step would allocate five times as much.
-func (s *shaper) reserveFor(tools []protocol.Tool) {
-	const labelBytes = 128
-	size := 0
-	for i := range tools {
-		size += labelBytes + len(tools[i].Description) + len(tools[i].InputSchema) + len(tools[i].OutputSchema)
-	}
-	s.Bytes = slices.Grow(s.Bytes, size)
 }
 
 func (s *shaper) toolResult(r *protocol.CallToolResult) {

@@ -24,7 +24,7 @@ func TestSamplesFitEachRevision(t *testing.T) {
 	extensions := []byte(`"extensions":{"com.example/x":{"type":"object"}},`)
 	for _, r := range p.Revisions() {
 		for i, s := range slices.Concat(samples, exchanges) {
-			if !r.HasMethod(s.method) || r.Modern() && i >= len(samples) {
+			if !r.HasMethod(s.method) || r.Modern() && i >= len(samples) || r < unshapedFrom(s.body) {
 				continue
 			}
 			t.Run(fmt.Sprintf("%s/%T", r, s.body), func(t *testing.T) {
@@ -45,6 +45,17 @@ func TestSamplesFitEachRevision(t *testing.T) {
 			})
 		}
 	}
+}
+
+// unshapedFrom returns the first revision that has every member of a client's params, which are sent as they are given.
+func unshapedFrom(body any) p.Revision {
+	switch body.(type) {
+	case *p.CallToolParams, *p.GetPromptParams, *p.ReadResourceParams:
+		return jul26
+	case *p.InitializeParams, *p.CompleteParams:
+		return nov25
+	}
+	return nov24
 }
 
 func TestSamplesLoseNothingWhereTheRevisionHasItAll(t *testing.T) {
@@ -118,8 +129,6 @@ func TestShapes(t *testing.T) {
 		{nov25, &p.ElicitResult{Action: p.ElicitDecline, Content: []byte("null")}, "", `{"action":"decline"}`},
 		{jun25, form, "requestedSchema", `{"type":"object","required":["name"],"properties":{"name":{"type":"string"},"copies":{"type":"integer"},
 			"wrap":{"type":"boolean","default":true},"cover":{"type":"string","enum":["h"],"enumNames":["Hard"]}}}`},
-		{jun25, &p.InitializeParams{Capabilities: p.ClientCapabilities{Elicitation: &p.ElicitationCapability{URL: on}}}, "capabilities", `{}`},
-		{jun25, &p.InitializeParams{Capabilities: abilities}, "capabilities elicitation", `{}`},
 		{nov25, (*p.CallToolParams)(nil), "", `{}`},
 	} {
 		t.Run(fmt.Sprintf("%s/%T", c.revision, c.body), func(t *testing.T) {

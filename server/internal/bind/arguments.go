@@ -14,7 +14,7 @@ import (
 
 // newInput compiles the decoder of the func's arguments.
 func (h *Handler) newInput() (*schema.Input, error) {
-	b, f, o := h.binder, h.fn, &h.options
+	b, f, o := h.binder, h.fn, h.options
 	settings := schema.Options{Source: b.Source, AllowUnknown: o.AllowUnknown, Document: o.InputSchema}
 	if f.whole = len(f.arguments) == 1 && o.Params == nil && holdsAll(f.arguments[0].typ, o); f.whole {
 		settings.Doc = f.arguments[0].doc

@@ -2,6 +2,8 @@
 package bind
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -27,24 +29,30 @@ type Binder struct {
 	life      scope // holds the lifespans' values
 }
 
+// A Descriptor has the parts of an entry's listing that a func can supply. Compiling fills in those that are empty.
+type Descriptor struct {
+	Name, Description, MIMEType string
+	InputSchema, OutputSchema   json.RawMessage
+	Arguments                   []protocol.PromptArgument
+}
+
 // Options say how to bind one func. Package server documents them.
 type Options struct {
 	Params                    []string // nil unless given
-	Description               string
 	InputSchema, OutputSchema schema.Document
 	AllowUnknown, AllowUnsafe bool
-	MIMEType                  string
 	Completers                map[string]any
 }
 
 // A Handler is a func, compiled by one of its As methods. It does not change once requests can reach it.
 type Handler struct {
-	options Options
-	binder  *Binder
-	fn      *function
-	input   *schema.Input
-	output  *schema.Output          // nil unless the result is encoded as JSON
-	fields  map[string]schema.Field // by the name that a caller uses
+	options    *Options
+	descriptor *Descriptor
+	binder     *Binder
+	fn         *function
+	input      *schema.Input
+	output     *schema.Output          // nil unless the result is encoded as JSON
+	fields     map[string]schema.Field // by the name that a caller uses
 
 	bind   func(*call.Request) (reflect.Value, error)                  // reads the arguments
 	render func(*call.Request, reflect.Value) (protocol.Result, error) // makes the result
@@ -53,23 +61,22 @@ type Handler struct {
 	feeds      map[*provider][]feed // set by Link
 }
 
-// NewHandler reads the signature of fn.
-func (b *Binder) NewHandler(fn any) (*Handler, error) {
+// NewHandler reads the signature of fn. The options and the descriptor may change until it is compiled.
+func (b *Binder) NewHandler(fn any, o *Options, d *Descriptor) (*Handler, error) {
 	f, err := b.newFunction(fn, b.Source)
-	return &Handler{binder: b, fn: f}, err
+	return &Handler{binder: b, fn: f, options: o, descriptor: d, fields: map[string]schema.Field{}, completers: map[string]*function{}, feeds: map[*provider][]feed{}}, err
 }
 
 // Label names the func in an error.
 func (h *Handler) Label() string { return h.fn.label }
 
 // compile does what every kind shares, and has finish do the rest.
-func (h *Handler) compile(o Options, finish func() error) (err error) {
-	f := h.fn
-	h.options = o
+func (h *Handler) compile(finish func() error) (err error) {
+	f, d := h.fn, h.descriptor
 	if err := f.readResults(false); err != nil {
 		return err
 	}
-	if f.doubt != nil && o.Description == "" {
+	if f.doubt != nil && d.Description == "" {
 		return f.doubt
 	}
 	if h.input, err = h.newInput(); err != nil {
@@ -78,14 +85,15 @@ func (h *Handler) compile(o Options, finish func() error) (err error) {
 	if err := finish(); err != nil {
 		return err
 	}
-	if h.binder.Source != nil && f.doc == nil && o.Description == "" && f.snakeName != "" {
+	if h.binder.Source != nil && f.doc == nil && d.Description == "" && f.snakeName != "" {
 		h.binder.Logger.Warn("A func is not in the embedded source, so it has no description; embed its file, or use server.Description", "func", f.label)
 	}
+	d.Name, d.Description = cmp.Or(d.Name, f.snakeName), cmp.Or(d.Description, f.docOrZero().Text)
 	return h.compileCompleters()
 }
 
 func (h *Handler) newOutput() (err error) {
-	h.output, err = compiled(h.binder, h.fn.result, schema.Options{Source: h.binder.Source, Doc: h.fn.resultDoc(), Document: h.options.OutputSchema}, schema.NewOutput)
+	h.output, err = compiled(h.binder, h.fn.result, schema.Options{Source: h.binder.Source, Doc: h.fn.docOrZero().Result, Document: h.options.OutputSchema}, schema.NewOutput)
 	if err != nil {
 		return fmt.Errorf("its result: %w", err)
 	}

@@ -24,9 +24,6 @@ func (h *Handler) compileCompleters() error {
 		if err != nil {
 			return fmt.Errorf("completing %s: %w", argument, err)
 		}
-		if h.completers == nil {
-			h.completers = map[string]*function{}
-		}
 		h.completers[field.Name] = completer
 	}
 	return nil
@@ -81,6 +78,5 @@ func withPrefix(values []string, typed string) (matching []string) {
 }
 
 func suggestions(values []string) protocol.Result {
-	const most = 100
-	return &protocol.CompleteResult{Completion: protocol.Completion{Values: values[:min(len(values), most)], Total: len(values), HasMore: len(values) > most}}
+	return &protocol.CompleteResult{Completion: protocol.Completion{Values: values, Total: len(values)}}
 }

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,19 +92,7 @@ func (b *Binder) newFunction(fn any, index *source.Index) (*function, error) {
 	return f, nil
 }
 
-func (f *function) description() string {
-	if f.doc == nil {
-		return ""
-	}
-	return f.doc.Text
-}
-
-func (f *function) resultDoc() *source.Doc {
-	if f.doc == nil {
-		return nil
-	}
-	return f.doc.Result
-}
+func (f *function) docOrZero() *source.Func { return cmp.Or(f.doc, new(source.Func)) }
 
 // reachesOut reports whether the func, or a provider of it, can get at the Context.
 func (f *function) reachesOut() bool {

@@ -9,27 +9,17 @@ import (
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
-	"github.com/mcpfunc/mcpfunc/schema"
 )
 
-// AsPrompt compiles the func as a prompt, and returns what the func says of it.
-func (h *Handler) AsPrompt(o Options) (protocol.Prompt, error) {
-	if err := h.compile(o, h.compilePrompt); err != nil {
-		return protocol.Prompt{}, err
-	}
-	prompt := protocol.Prompt{Name: h.fn.snakeName, Description: h.fn.description()}
-	for _, field := range h.input.Fields() {
-		prompt.Arguments = append(prompt.Arguments, protocol.PromptArgument{
-			Name: field.Name, Title: field.Title, Description: field.Description, Required: field.Required,
-		})
-	}
-	return prompt, nil
-}
+// AsPrompt compiles the func as a prompt.
+func (h *Handler) AsPrompt() error { return h.compile(h.compilePrompt) }
 
 func (h *Handler) compilePrompt() error {
-	h.fields = map[string]schema.Field{}
 	for _, field := range h.input.Fields() {
 		h.fields[field.Name] = field
+		h.descriptor.Arguments = append(h.descriptor.Arguments, protocol.PromptArgument{
+			Name: field.Name, Title: field.Title, Description: field.Description, Required: field.Required,
+		})
 	}
 	h.bind, h.render = h.bindPrompt, h.promptResult
 	switch t := h.fn.result; {
@@ -74,6 +64,6 @@ func (h *Handler) promptResult(_ *call.Request, v reflect.Value) (_ protocol.Res
 			result.Messages = append(result.Messages, protocol.PromptMessage{Role: protocol.RoleUser, Content: block})
 		}
 	}
-	result.Description = cmp.Or(result.Description, h.options.Description, h.fn.description())
+	result.Description = cmp.Or(result.Description, h.descriptor.Description)
 	return &result, err
 }

@@ -185,9 +185,6 @@ func (h *Handler) connect(providers []*provider) error {
 				return p.blame(err)
 			}
 		}
-		if h.feeds == nil {
-			h.feeds = map[*provider][]feed{}
-		}
 		h.feeds[p] = feeds
 		if err := h.connect(p.needs); err != nil {
 			return err

@@ -15,15 +15,14 @@ import (
 	"github.com/mcpfunc/mcpfunc/schema"
 )
 
-// AsResource compiles the func as a resource or template, and returns what the func says of it.
-func (h *Handler) AsResource(o Options, template *uritemplate.Template) (protocol.Resource, error) {
-	err := h.compile(o, func() error { return errors.Join(h.compileVariables(template), h.compileContents()) })
-	return protocol.Resource{URI: template.String(), Name: h.fn.snakeName, Description: h.fn.description(), MIMEType: h.options.MIMEType}, err
+// AsResource compiles the func as a resource or template.
+func (h *Handler) AsResource(template *uritemplate.Template) error {
+	return h.compile(func() error { return errors.Join(h.compileVariables(template), h.compileContents()) })
 }
 
 // compileVariables pairs the template's variables with the func's arguments.
 func (h *Handler) compileVariables(template *uritemplate.Template) error {
-	h.bind, h.fields = h.bindVariables, map[string]schema.Field{}
+	h.bind = h.bindVariables
 	bound := map[string]bool{}
 	for _, variable := range template.Vars() {
 		field, ok := h.fieldCalled(variable.Name)
@@ -76,12 +75,12 @@ func (h *Handler) compileContents() error {
 	case t == nil:
 		return errNoResult
 	case isText(t):
-		h.options.MIMEType = cmp.Or(h.options.MIMEType, "text/plain")
+		h.descriptor.MIMEType = cmp.Or(h.descriptor.MIMEType, "text/plain")
 	case isBytes(t):
-		h.options.MIMEType = cmp.Or(h.options.MIMEType, "application/octet-stream")
+		h.descriptor.MIMEType = cmp.Or(h.descriptor.MIMEType, "application/octet-stream")
 	case isWhole[protocol.ReadResourceResult](t), holds[protocol.ResourceContents](t), holds[protocol.Content](t):
 	default:
-		h.options.MIMEType = cmp.Or(h.options.MIMEType, "application/json")
+		h.descriptor.MIMEType = cmp.Or(h.descriptor.MIMEType, "application/json")
 		if err := h.checkNotForAnother("resource"); err != nil {
 			return err
 		}
@@ -100,7 +99,7 @@ func (h *Handler) readResult(r *call.Request, v reflect.Value) (protocol.Result,
 	}
 	for i := range result.Contents {
 		contents := &result.Contents[i]
-		contents.URI, contents.MIMEType = cmp.Or(contents.URI, r.Name), cmp.Or(contents.MIMEType, h.options.MIMEType)
+		contents.URI, contents.MIMEType = cmp.Or(contents.URI, r.Name), cmp.Or(contents.MIMEType, h.descriptor.MIMEType)
 	}
 	return &result, nil
 }
@@ -143,11 +142,11 @@ func (h *Handler) unblock(v reflect.Value) ([]protocol.ResourceContents, error) 
 	for i, block := range blocks {
 		switch b := block.(type) {
 		case protocol.TextContent:
-			contents[i] = protocol.ResourceContents{Text: b.Text, MIMEType: cmp.Or(h.options.MIMEType, "text/plain")}
+			contents[i] = protocol.ResourceContents{Text: b.Text, MIMEType: cmp.Or(h.descriptor.MIMEType, "text/plain")}
 		case protocol.ImageContent:
-			contents[i] = blob(b.Data, cmp.Or(b.MIMEType, h.options.MIMEType, http.DetectContentType(b.Data)))
+			contents[i] = blob(b.Data, cmp.Or(b.MIMEType, h.descriptor.MIMEType, http.DetectContentType(b.Data)))
 		case protocol.AudioContent:
-			contents[i] = blob(b.Data, cmp.Or(b.MIMEType, h.options.MIMEType, http.DetectContentType(b.Data)))
+			contents[i] = blob(b.Data, cmp.Or(b.MIMEType, h.descriptor.MIMEType, http.DetectContentType(b.Data)))
 		case protocol.EmbeddedResource:
 			contents[i] = b.Resource
 		default:

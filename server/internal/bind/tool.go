@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,22 +10,22 @@ import (
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
-// AsTool compiles the func as a tool, and returns what the func says of it.
-func (h *Handler) AsTool(o Options) (protocol.Tool, error) {
-	if err := h.compile(o, h.compileTool); err != nil {
-		return protocol.Tool{}, err
+// AsTool compiles the func as a tool.
+func (h *Handler) AsTool() error {
+	if err := h.compile(h.compileTool); err != nil {
+		return err
 	}
-	tool := protocol.Tool{Name: h.fn.snakeName, Description: h.fn.description(), InputSchema: h.input.JSON()}
-	if h.output != nil {
-		tool.OutputSchema = h.output.JSON()
-	} else if o.OutputSchema != nil {
-		tool.OutputSchema = o.OutputSchema.JSON()
+	d := h.descriptor
+	if d.InputSchema = h.input.JSON(); h.output != nil {
+		d.OutputSchema = h.output.JSON()
+	} else if h.options.OutputSchema != nil {
+		d.OutputSchema = h.options.OutputSchema.JSON()
 	}
-	return tool, nil
+	if paths := h.input.Unportable(); len(paths) > 0 {
+		h.binder.Logger.Warn("A tool takes any or a map, which hosts with strict schemas refuse; a struct works everywhere", "tool", d.Name, "arguments", paths)
+	}
+	return nil
 }
-
-// Unportable returns the paths of the arguments that hosts with strict schemas refuse.
-func (h *Handler) Unportable() []string { return h.input.Unportable() }
 
 func (h *Handler) compileTool() error {
 	h.bind = func(r *call.Request) (reflect.Value, error) { return h.input.Decode(r.Arguments) }
@@ -89,4 +90,32 @@ func (h *Handler) wholeToolResult(_ *call.Request, v reflect.Value) (protocol.Re
 		}
 	}
 	return &result, err
+}
+
+// AsMethod compiles the func as a JSON-RPC method, whose params are its arguments.
+func (h *Handler) AsMethod(name string) error {
+	h.descriptor.Name, h.descriptor.Description, h.options.AllowUnknown = name, name, true
+	h.bind = func(r *call.Request) (reflect.Value, error) { return h.input.Decode(r.Params) }
+	h.render = h.methodResult
+	return h.compile(func() error {
+		if t := h.fn.result; t == nil || t.Implements(resultType) {
+			return nil
+		}
+		return h.newOutput()
+	})
+}
+
+func (h *Handler) methodResult(_ *call.Request, v reflect.Value) (protocol.Result, error) {
+	if !v.IsValid() {
+		return &protocol.EmptyResult{}, nil
+	}
+	if h.output == nil {
+		result, _ := reflect.TypeAssert[protocol.Result](v)
+		return result, nil
+	}
+	encoded, err := h.output.Append(nil, v)
+	if err != nil {
+		return nil, err
+	}
+	return protocol.NewRawResult(json.RawMessage(encoded))
 }

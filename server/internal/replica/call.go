@@ -169,8 +169,7 @@ func (g *Group) receive(message []byte) {
 func (g *Group) receiveAsServer(p packet) {
 	key := p.From + strconv.FormatInt(p.Call, 10)
 	if found, ok := g.served.Load(key); ok {
-		requests := found.(*inbox)
-		if requests.put(p); p.Kind == kindProbe && !requests.isClosed() {
+		if found.(*inbox).put(p) && p.Kind == kindProbe {
 			g.signal(p.From, p.Call, kindAlive)
 			return
 		}

@@ -10,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpfunc/mcpfunc/internal/lru"
 	"github.com/mcpfunc/mcpfunc/server/internal/seal"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
@@ -18,7 +17,6 @@ import (
 const (
 	idLength   = 16
 	renewEvery = time.Minute
-	knownKeys  = 1000
 )
 
 // A Group is the Set of a server whose processes share a Backplane.
@@ -33,15 +31,8 @@ type Group struct {
 	handlers  sync.Map // of topic to Handler
 	calls     sync.Map // of id to the *inbox of its replies
 	served    sync.Map // of sender and id to the *inbox of its request
+	peerKeys  sync.Map // of replica to the seal.Keys that it has shared
 	lastCall  atomic.Int64
-
-	mu       sync.Mutex
-	peerKeys lru.Map[string, peerKey]
-}
-
-type peerKey struct {
-	replica string
-	keys    seal.Keys
 }
 
 func newGroup(config Config, self alone, backplane subscriptions.Backplane) *Group {
@@ -123,11 +114,8 @@ func (g *Group) Open(ctx context.Context, token string, binding []byte) (_ []byt
 }
 
 func (g *Group) keyOf(ctx context.Context, replica string) (seal.Keys, error) {
-	g.mu.Lock()
-	known := g.peerKeys.Get(replica).keys
-	g.mu.Unlock()
-	if known != nil {
-		return known, nil
+	if known, ok := g.peerKeys.Load(replica); ok {
+		return known.(seal.Keys), nil
 	}
 	record, err := g.store.Get(ctx, "key:"+replica)
 	if err != nil {
@@ -136,11 +124,7 @@ func (g *Group) keyOf(ctx context.Context, replica string) (seal.Keys, error) {
 	if record["secret"] == "" {
 		return nil, errors.New("the state is from a replica whose key is not in the store")
 	}
-	known = seal.Keys{[]byte(record["secret"])}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.peerKeys.Put(replica, peerKey{replica, known}, 0); g.peerKeys.Len() > knownKeys {
-		g.peerKeys.Remove(g.peerKeys.Oldest().replica)
-	}
-	return known, nil
+	keys := seal.Keys{[]byte(record["secret"])}
+	g.peerKeys.Store(replica, keys)
+	return keys, nil
 }

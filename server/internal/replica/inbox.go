@@ -30,11 +30,12 @@ func newInbox(fail context.CancelCauseFunc) *inbox {
 	return &inbox{fail: fail, ready: make(chan struct{}, 1), timer: time.AfterFunc(silence, func() { fail(subscriptions.ErrGone) })}
 }
 
-func (b *inbox) put(p packet) {
+// put reports whether the inbox is open.
+func (b *inbox) put(p packet) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed || b.ended {
-		return
+		return !b.closed
 	}
 	b.timer.Reset(silence)
 	switch {
@@ -52,6 +53,7 @@ func (b *inbox) put(p packet) {
 		default:
 		}
 	}
+	return true
 }
 
 func (b *inbox) take(ctx context.Context) (packet, error) {
@@ -77,10 +79,4 @@ func (b *inbox) close() {
 	defer b.mu.Unlock()
 	b.closed, b.queue = true, nil
 	b.timer.Stop()
-}
-
-func (b *inbox) isClosed() bool {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.closed
 }

@@ -7,56 +7,47 @@ import (
 	"time"
 )
 
-// memory is the Store of a server that has no replicas. The zero memory is empty.
+// memory is the Store of a server that has no replicas.
 type memory struct {
 	mu      sync.Mutex
-	records map[string]*record
+	records map[string]record
 }
 
 type record struct {
 	fields map[string]string
-	expiry time.Time
-	timer  *time.Timer
+	expiry *time.Timer
 }
 
 func (m *memory) Put(_ context.Context, key string, fields map[string]string, ttl time.Duration) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := m.records[key]
+	r, ok := m.records[key]
 	switch {
-	case r != nil:
-		r.timer.Reset(ttl)
+	case ok:
+		r.expiry.Stop()
+		maps.Copy(r.fields, fields)
 	case len(fields) == 0:
 		return nil
 	default:
-		r = &record{fields: map[string]string{}, timer: time.AfterFunc(ttl, func() { m.expire(key) })}
-		if m.records == nil {
-			m.records = map[string]*record{}
+		r.fields = maps.Clone(fields)
+	}
+	r.expiry = time.AfterFunc(ttl, func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if m.records[key].expiry == r.expiry { // it has not been renewed
+			delete(m.records, key)
 		}
-		m.records[key] = r
-	}
-	maps.Copy(r.fields, fields)
-	r.expiry = time.Now().Add(ttl)
+	})
+	m.records[key] = r
 	return nil
-}
-
-func (m *memory) expire(key string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if r := m.records[key]; r != nil && !time.Now().Before(r.expiry) {
-		delete(m.records, key)
-	}
 }
 
 func (m *memory) Get(_ context.Context, key string, names ...string) (map[string]string, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r, found := m.records[key], map[string]string{}
-	if r == nil {
-		return found, nil
-	}
 	if len(names) == 0 {
-		return maps.Clone(r.fields), nil
+		maps.Copy(found, r.fields)
 	}
 	for _, name := range names {
 		if value, ok := r.fields[name]; ok {
@@ -77,12 +68,9 @@ func (m *memory) Add(_ context.Context, key, name, value string) (string, error)
 func (m *memory) change(key, name, value string, replace bool) (old string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := m.records[key]
-	if r == nil {
-		return ""
-	}
+	r, ok := m.records[key]
 	switch old = r.fields[name]; {
-	case old != "" && !replace:
+	case !ok, old != "" && !replace:
 	case value == "":
 		delete(r.fields, name)
 	default:
@@ -94,8 +82,8 @@ func (m *memory) change(key, name, value string, replace bool) (old string) {
 func (m *memory) Delete(_ context.Context, key string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if r := m.records[key]; r != nil {
-		r.timer.Stop()
+	if r, ok := m.records[key]; ok {
+		r.expiry.Stop()
 		delete(m.records, key)
 	}
 	return nil

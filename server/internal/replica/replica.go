@@ -44,7 +44,7 @@ type Config struct {
 
 // New returns a Set that has not started.
 func New(config Config) Set {
-	self := alone{bus: config.Bus, keys: config.Keys, store: new(memory)}
+	self := alone{bus: config.Bus, keys: config.Keys, store: &memory{records: map[string]record{}}}
 	if self.keys == nil {
 		self.keys = seal.Random()
 	}

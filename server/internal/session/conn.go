@@ -22,14 +22,13 @@ type Conn struct {
 	session sessionRecord             // zero unless it is one over HTTP
 	agreed  atomic.Pointer[agreement] // nil until initialize
 
-	life           context.Context
-	end            context.CancelCauseFunc
-	calls, streams counter       // the replies that are due
-	inputEnded     chan struct{} // closed when no answer can come any more
+	life, input    context.Context // input ends when no answer can come any more
+	end, endInput  context.CancelCauseFunc
+	calls, streams counter  // the replies that are due
+	asked          sync.Map // of a question's id to the chan *jsonrpc.Message that awaits its answer
 
 	mu           sync.Mutex
 	running      map[protocol.ID]*exchange
-	asked        map[protocol.ID]chan<- *jsonrpc.Message
 	subscription *subscription // nil until initialize
 }
 
@@ -42,8 +41,9 @@ type pipe struct {
 }
 
 func (l *Layer) newConn(s store) *Conn {
-	c := &Conn{layer: l, store: s, inputEnded: make(chan struct{})}
+	c := &Conn{layer: l, store: s, running: map[protocol.ID]*exchange{}}
 	c.life, c.end = context.WithCancelCause(context.Background())
+	c.input, c.endInput = context.WithCancelCause(c.life)
 	return c
 }
 
@@ -82,10 +82,9 @@ func (c *Conn) take(m *jsonrpc.Message) bool {
 	defer c.mu.Unlock()
 	switch m.Method {
 	case "":
-		answer, ok := c.asked[m.ID]
+		answer, ok := c.asked.LoadAndDelete(m.ID)
 		if ok {
-			delete(c.asked, m.ID)
-			answer <- m
+			answer.(chan *jsonrpc.Message) <- m
 		}
 		return ok
 	case protocol.NotificationCancelled:
@@ -114,9 +113,6 @@ func (c *Conn) track(e *exchange, due *counter) *call.Refusal {
 	if _, taken := c.running[e.ID]; taken {
 		return badRequest(jsonrpc.Invalid("id %.80s belongs to a request that is still running", e.ID))
 	}
-	if c.running == nil {
-		c.running = map[protocol.ID]*exchange{}
-	}
 	c.running[e.ID], e.due = e, due
 	due.add(1)
 	return nil
@@ -134,20 +130,10 @@ func (c *Conn) untrack(e *exchange) {
 // Drain says that no more input will come, and returns when every request is answered.
 // It ends the streams last, so that they carry what the calls publish.
 func (c *Conn) Drain() {
-	c.mu.Lock()
-	c.endInput()
-	c.mu.Unlock()
+	c.endInput(nil)
 	c.calls.wait(c.layer.Stateless.Done())
 	c.Close()
 	c.streams.wait(c.layer.Stateless.Done())
-}
-
-func (c *Conn) endInput() {
-	select {
-	case <-c.inputEnded:
-	default:
-		close(c.inputEnded)
-	}
 }
 
 // Close stops the calls that are running.
@@ -160,7 +146,7 @@ func (c *Conn) Close() {
 	for _, e := range c.running {
 		e.first.Load().call.Stop(call.ErrGone)
 	}
-	if c.endInput(); c.subscription != nil {
+	if c.subscription != nil {
 		c.subscription.close()
 	}
 	c.layer.pipes.Delete(c)

@@ -103,10 +103,6 @@ func (modern) serve(e *exchange) (protocol.Result, error) {
 	return &protocol.InputRequiredResult{Questions: required.Questions, RequestState: sealed}, nil
 }
 
-func (modern) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMessage, error) {
-	return e.askByRound(ctx, q)
-}
-
 func (modern) status(code protocol.Code) int {
 	switch code {
 	case protocol.CodeMethodNotFound:
@@ -137,10 +133,6 @@ func (handshake) identify(e *exchange, m *jsonrpc.Message) *call.Refusal {
 
 func (handshake) serve(e *exchange) (protocol.Result, error) {
 	return e.call.Root.Drive(&e.call.Root, e.conn.layer.Server.Serve)
-}
-
-func (handshake) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMessage, error) {
-	return e.askByRequest(ctx, q.Params)
 }
 
 // In a session, a 404 would mean that the session has ended.

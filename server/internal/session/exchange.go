@@ -26,6 +26,7 @@ type exchange struct {
 	call   call.Call
 	set    *callSet
 	listen *listen // nil unless it is one
+	pause  pause
 
 	first  atomic.Pointer[exchange] // whose call it answers for: itself, or the one that a retry has resumed
 	status atomic.Int32
@@ -75,10 +76,10 @@ func (e *exchange) cancel(cause error) {
 // Paused implements call.Observer. A call counts against the limits on work, or against those on paused calls.
 func (e *exchange) Paused(paused bool) {
 	if paused {
-		e.set.budget.adjust(-1, -e.weight)
+		e.set.adjust(-1, -e.weight, nil)
 		e.conn.layer.paused.add(e, e, nil)
 	} else {
-		e.set.budget.adjust(1, e.weight)
+		e.set.adjust(1, e.weight, nil)
 		e.conn.layer.paused.remove(e, nil)
 	}
 }

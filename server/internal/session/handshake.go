@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
@@ -62,7 +63,7 @@ func (c *Conn) begin(agreed *agreement) bool {
 	if c.subscription != nil || c.life.Err() != nil {
 		return false
 	}
-	c.subscription = &subscription{layer: c.layer, subscriber: c.layer.Hub.Subscribe()}
+	c.subscription = &subscription{layer: c.layer, subscriber: c.layer.Hub.Subscribe(), uris: map[string]struct{}{}, unconfirmed: map[subscriptions.Event]time.Time{}}
 	c.agreed.Store(agreed)
 	return true
 }
@@ -127,16 +128,17 @@ func (s sessionStream) Send(message []byte) error {
 	return s.conn.store.apply(context.Background(), s.conn, opSend, message)
 }
 
-// askByRequest sends a question as a request of the server's own, and waits for the response.
-func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
+// ask sends a question as a request of the server's own, and waits for the response.
+func (handshake) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMessage, error) {
 	c, id := e.conn, e.conn.store.questionID(e.conn.layer.lastQuestion.Add(1))
 	response := make(chan *jsonrpc.Message, 1)
-	defer c.expect(id, response)()
+	c.asked.Store(id, response)
+	defer c.asked.Delete(id)
 	var to Sender = e
-	err := e.sendRequest(to, id, q.Method(), q)
+	err := e.sendRequest(to, id, q.Params.Method(), q.Params)
 	if errors.Is(err, ErrCannotStream) {
 		to = sessionStream{c}
-		err = e.sendRequest(to, id, q.Method(), q)
+		err = e.sendRequest(to, id, q.Params.Method(), q.Params)
 	}
 	if err != nil {
 		return nil, &call.Public{Message: "The question could not be sent: the client has no stream open that can carry it.", Cause: err}
@@ -144,7 +146,7 @@ func (e *exchange) askByRequest(ctx context.Context, q protocol.Question) (json.
 	select {
 	case m := <-response:
 		return answerIn(m)
-	case <-c.inputEnded:
+	case <-c.input.Done():
 		if len(response) > 0 {
 			return answerIn(<-response)
 		}
@@ -163,18 +165,4 @@ func answerIn(m *jsonrpc.Message) (json.RawMessage, error) {
 		return nil, call.Publicf("The client could not answer: %.200s", m.Error.Message)
 	}
 	return m.Result, nil
-}
-
-func (c *Conn) expect(id protocol.ID, response chan<- *jsonrpc.Message) (forget func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.asked == nil {
-		c.asked = map[protocol.ID]chan<- *jsonrpc.Message{}
-	}
-	c.asked[id] = response
-	return func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.asked, id)
-	}
 }

@@ -74,9 +74,10 @@ type Layer struct {
 // New returns a Layer that is ready to serve.
 func New(config Config) *Layer {
 	l := &Layer{Config: config, encoder: jsonrpc.For(protocol.Latest).As(config.Info), store: localStore{}}
-	l.calls.budget = budget{count: l.Limits.Requests, bytes: l.Limits.RequestBytes, name: "requests"}
-	l.listens.budget = budget{count: l.Limits.Listens, bytes: l.Limits.SubscriptionBytes, name: "subscriptions"}
-	l.paused.limits, l.sessions.limits = &l.Limits, &l.Limits
+	l.calls = callSet{name: "requests", maxCount: l.Limits.Requests, maxBytes: l.Limits.RequestBytes, calls: map[*exchange]struct{}{}}
+	l.listens = callSet{name: "subscriptions", maxCount: l.Limits.Listens, maxBytes: l.Limits.SubscriptionBytes, calls: map[*exchange]struct{}{}}
+	l.paused = pausedTable{limits: &l.Limits, byOwner: map[string]*pausedCalls{}, rounds: map[string]*round{}}
+	l.sessions.limits = &l.Limits
 	l.Stateless = l.newConn(localStore{})
 	if group, ok := l.Replicas.(*replica.Group); ok {
 		l.store = newSharedStore(l, group)
@@ -111,4 +112,4 @@ func (l *Layer) Shutdown(ctx context.Context) (err error) {
 }
 
 // Stopping reports whether Shutdown has been called.
-func (l *Layer) Stopping() bool { return l.calls.isClosed() }
+func (l *Layer) Stopping() bool { return l.calls.closed.Load() }

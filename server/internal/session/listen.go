@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
@@ -104,12 +105,7 @@ func (e *exchange) subscribeTo(topic Topic, text []byte) (known []string, err er
 	if rawjson.Unmarshal(text, &keys) != nil {
 		return nil, invalidParams("%s must be a list of strings", topic.Field)
 	}
-	seen := make(map[string]bool, len(keys))
-	for _, key := range keys {
-		if seen[key] {
-			continue
-		}
-		seen[key] = true
+	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		event := subscriptions.Event{Kind: topic.Kind, Key: key}
 		e.listen.subscriber.Add(event)
 		switch _, err := topic.Describe(&e.call.Root, key); {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -13,15 +14,17 @@ type pausedTable struct {
 	limits *Limits
 
 	mu      sync.Mutex
-	all     lru.Map[*exchange, *pausedCall]
-	byOwner map[string]*lru.Map[*exchange, *pausedCall] // verified callers only
+	all     pausedCalls
+	byOwner map[string]*pausedCalls // verified callers only
 	rounds  map[string]*round
 	closed  bool
 }
 
-// A pausedCall stays in the table while it is waiting, or has a round.
-type pausedCall struct {
-	first   *exchange
+// pausedCalls knows each call by the exchange that began it.
+type pausedCalls = lru.Map[*exchange, *exchange]
+
+// A pause says why a call is in the table, whose lock guards it. It is zero for a call that is not.
+type pause struct {
 	waiting bool
 	round   *round
 }
@@ -30,25 +33,17 @@ type pausedCall struct {
 func (t *pausedTable) add(first, latest *exchange, r *round) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.rounds == nil {
-		t.rounds, t.byOwner = map[string]*round{}, map[string]*lru.Map[*exchange, *pausedCall]{}
-	}
-	p := t.all.Get(first)
-	if p == nil {
-		p = &pausedCall{first: first}
-	}
 	if r == nil {
-		p.waiting = true
+		first.pause.waiting = true
 	} else {
-		p.round, t.rounds[r.id] = r, r
+		first.pause.round, t.rounds[r.id] = r, r
+		r.watch(latest.conn)
 	}
-	t.all.Put(first, p, heldBy(first, latest))
+	t.all.Put(first, first, heldBy(first, latest))
 	if owner := first.Caller.Owner(); owner != "" {
-		if t.byOwner[owner] == nil {
-			t.byOwner[owner] = new(lru.Map[*exchange, *pausedCall])
-		}
-		own := t.byOwner[owner]
-		if own.Put(first, p, 0); own.Len() > t.limits.PausedPerCaller {
+		own := cmp.Or(t.byOwner[owner], new(pausedCalls))
+		t.byOwner[owner] = own
+		if own.Put(first, first, 0); own.Len() > t.limits.PausedPerCaller {
 			t.evict(own.Oldest())
 		}
 	}
@@ -78,17 +73,16 @@ func (t *pausedTable) find(roundID string) *round {
 func (t *pausedTable) remove(first *exchange, r *round) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	p := t.all.Get(first)
 	switch {
-	case p == nil || r != nil && p.round != r:
-		return false
 	case r == nil:
-		p.waiting = false
+		first.pause.waiting = false
+	case r != first.pause.round:
+		return false
 	default:
-		t.dropRound(p)
+		t.dropRound(first)
 	}
-	if !p.waiting && p.round == nil {
-		t.drop(p)
+	if first.pause == (pause{}) {
+		t.drop(first)
 	}
 	return true
 }
@@ -106,30 +100,29 @@ func (t *pausedTable) trim() {
 	}
 }
 
-func (t *pausedTable) evict(p *pausedCall) {
+func (t *pausedTable) evict(first *exchange) {
 	cause := call.ErrEvicted
 	if t.closed {
 		cause = call.ErrShutdown
 	}
-	t.drop(p)
-	go p.first.call.Stop(cause) // a call's lock is taken before this one
+	t.dropRound(first)
+	t.drop(first)
+	go first.call.Stop(cause) // a call's lock is taken before this one
 }
 
-func (t *pausedTable) drop(p *pausedCall) {
-	t.dropRound(p)
-	t.all.Remove(p.first)
-	owner := p.first.Caller.Owner()
-	if own := t.byOwner[owner]; own != nil {
-		if own.Remove(p.first); own.Len() == 0 {
-			delete(t.byOwner, owner)
+func (t *pausedTable) drop(first *exchange) {
+	t.all.Remove(first)
+	if own := t.byOwner[first.Caller.Owner()]; own != nil {
+		if own.Remove(first); own.Len() == 0 {
+			delete(t.byOwner, first.Caller.Owner())
 		}
 	}
 }
 
-func (t *pausedTable) dropRound(p *pausedCall) {
-	if p.round != nil {
-		delete(t.rounds, p.round.id)
-		p.round.release()
-		p.round = nil
+func (t *pausedTable) dropRound(first *exchange) {
+	if r := first.pause.round; r != nil {
+		first.pause.round = nil
+		delete(t.rounds, r.id)
+		r.unwatch()
 	}
 }

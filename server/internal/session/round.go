@@ -3,44 +3,43 @@ package session
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"sync"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/server/internal/replica"
 )
 
 // A round is the Recipient of a modern call from its input_required reply until the client's retry.
 type round struct {
-	id      string
-	first   *exchange         // that began the call
-	release func()            // stops watching for the round's deadline, and for the end of its pipe
-	outcome chan call.Outcome // holds what comes before the retry does
-	answers chan map[string]json.RawMessage
-	over    chan struct{} // closed when the call has another recipient, or has ended
-	closing sync.Once
+	id       string
+	first    *exchange // that began the call
+	deadline time.Time
+	unwatch  func()
+	outcome  chan call.Outcome // holds what comes before the retry does
+	answers  chan map[string]json.RawMessage
+	over     chan struct{} // closed when the call has another recipient, or has ended
+	closing  sync.Once
 }
 
-// askByRound answers the request with a question, and waits for a retry to bring the answer.
-func (e *exchange) askByRound(ctx context.Context, q call.Question) (json.RawMessage, error) {
+// ask answers the request with a question, and waits for a retry to bring the answer.
+func (modern) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMessage, error) {
 	l, first := e.conn.layer, e.first.Load()
 	r := &round{
-		id: l.Replicas.Name(rand.Text()), first: first,
+		id: l.Replicas.Name(rand.Text()), first: first, deadline: q.Deadline,
 		outcome: make(chan call.Outcome, 1), answers: make(chan map[string]json.RawMessage, 1), over: make(chan struct{}),
 	}
 	if !first.call.Redirect(e, r, &e.Sender) {
 		return nil, call.ErrAskAgain
 	}
-	due, cancel := context.WithDeadlineCause(e.conn.life, q.Deadline, call.ErrExpired)
-	r.release = cancel
 	l.paused.add(first, e, r)
-	context.AfterFunc(due, func() {
-		if l.paused.remove(first, r) {
-			first.call.Stop(context.Cause(due))
-		}
-	})
 	sealed := first.sealState(state{Call: r.id, Round: 1}, q.Deadline)
 	e.Reply(call.Outcome{Result: &protocol.InputRequiredResult{Questions: protocol.Questions{q.Key: q.Params}, RequestState: sealed}, Early: true})
 	select {
@@ -52,6 +51,17 @@ func (e *exchange) askByRound(ctx context.Context, q call.Question) (json.RawMes
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
+}
+
+// watch stops the call if the round's deadline passes, or its pipe ends, before unwatch is called.
+func (r *round) watch(c *Conn) {
+	due, cancel := context.WithDeadlineCause(c.life, r.deadline, call.ErrExpired)
+	stop := context.AfterFunc(due, func() {
+		if c.layer.paused.remove(r.first, r) {
+			r.first.call.Stop(context.Cause(due))
+		}
+	})
+	r.unwatch = func() { stop(); cancel() }
 }
 
 // Notify implements call.Recipient. Between requests, nothing can carry a notification.
@@ -104,4 +114,60 @@ func (e *exchange) resume(roundID string) error {
 		e.Reply(<-r.outcome)
 	}
 	return nil
+}
+
+const stateVersion = 1
+
+// state is what a sealed requestState holds.
+type state struct {
+	Version int    `json:"v"`
+	Call    string `json:"call"`            // the id of the round, or else of the call
+	Round   int    `json:"round,omitempty"` // 0 if no handler is waiting
+	Own     []byte `json:"own,omitempty"`   // of a handler that drives its own rounds
+}
+
+func (e *exchange) sealState(s state, expiry time.Time) string {
+	s.Version = stateVersion
+	payload, _ := rawjson.Marshal(&s) // it holds nothing that could fail
+	return e.conn.layer.Replicas.Seal(payload, e.binding(), expiry)
+}
+
+func (e *exchange) openState() (s state, err error) {
+	token, ok := rawjson.Text(e.state)
+	if !ok {
+		return s, errors.New("the state is not a string")
+	}
+	payload, err := e.conn.layer.Replicas.Open(&e.call.Root, token, e.binding())
+	if err != nil {
+		return s, err
+	}
+	if err := rawjson.Unmarshal(payload, &s); err != nil || s.Version != stateVersion {
+		return s, fmt.Errorf("the state is of version %d, not %d", s.Version, stateVersion)
+	}
+	return s, nil
+}
+
+// binding ties state to the server, the caller, the method, the name and the arguments, however they are spelt.
+func (e *exchange) binding() []byte {
+	r, arguments := &e.call.Root, []byte("{}")
+	if !rawjson.IsAbsent(r.Arguments) {
+		arguments = rawjson.Canonical(r.Arguments)
+	}
+	var head []byte
+	for _, part := range []string{e.conn.layer.Info.Name, e.Caller.Owner(), r.Method, r.Name} {
+		head = append(binary.AppendUvarint(head, uint64(len(part))), part...)
+	}
+	digest := sha256.Sum256(arguments)
+	return append(head, digest[:]...)
+}
+
+// rejectState logs why state was refused. The client is told the same whatever the
+// reason, and never to repeat the call: this may be a second copy of its last retry.
+func (e *exchange) rejectState(reason error) error {
+	l, r := e.conn.layer, &e.call.Root
+	if errors.Is(reason, replica.ErrUnavailable) {
+		return l.storeFailed(reason)
+	}
+	l.Logger.WarnContext(r, "Refused a requestState", "method", r.Method, "name", fmt.Sprintf("%.200s", r.Name), "reason", reason)
+	return protocol.Errorf(protocol.CodeInvalidParams, "Invalid or expired requestState. If it was sent before, the call may have taken effect.")
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/lru"
 )
 
 // ErrNoSession reports a session that is unknown, has ended or is somebody else's.
@@ -18,7 +20,7 @@ var ErrNoSession = errors.New("no such session")
 // A sessionRecord is what a Conn needs to last for many HTTP requests.
 type sessionRecord struct {
 	id, owner string
-	lastUsed  time.Time // the table's lock guards it
+	expiry    *time.Timer // set by the table
 
 	// These are for a sharedStore.
 	renewed  atomic.Int64 // in Unix nanoseconds
@@ -86,3 +88,106 @@ func (c *Conn) Delete(ctx context.Context) error {
 }
 
 func (c *Conn) busy() bool { return c.calls.busy() || c.streams.busy() }
+
+const (
+	// sessionBytes bounds what all sessions together remember of their clients.
+	sessionBytes = 256 << 20
+	// evictionReach is how many busy sessions are passed over in search of an idle one.
+	evictionReach = 16
+)
+
+// sessionTable keeps sessions until they are idle for too long or their room is needed.
+type sessionTable struct {
+	limits *Limits
+
+	mu          sync.Mutex
+	fresh, used lru.Map[string, *Conn] // fresh ones have seen nothing since initialize
+	closed      bool
+}
+
+// add keeps a session, unless it has a twin already, and returns those that it ended to make room.
+func (t *sessionTable) add(s *Conn) (evicted []*Conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed || t.get(s.session.id) != nil {
+		s.Close()
+		return nil
+	}
+	for t.fresh.Len()+t.used.Len() >= t.limits.Sessions || t.fresh.Bytes()+t.used.Bytes() > sessionBytes {
+		evicted = append(evicted, t.leastNeeded())
+		t.end(evicted[len(evicted)-1])
+	}
+	s.session.expiry = time.AfterFunc(t.limits.SessionIdle, func() { t.expire(s) })
+	t.place(&t.fresh, s)
+	return evicted
+}
+
+func (t *sessionTable) get(id string) *Conn { return cmp.Or(t.used.Get(id), t.fresh.Get(id)) }
+
+// find returns a session, whoever owns it, and leaves it as it is.
+func (t *sessionTable) find(id string) *Conn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.get(id)
+}
+
+func (t *sessionTable) place(in *lru.Map[string, *Conn], s *Conn) {
+	client := &s.agreed.Load().Client
+	s.session.expiry.Reset(t.limits.SessionIdle)
+	t.fresh.Remove(s.session.id)
+	in.Put(s.session.id, s, len(client.Info)+len(client.Capabilities))
+}
+
+func (t *sessionTable) leastNeeded() *Conn {
+	if s := t.fresh.Oldest(); s != nil {
+		return s
+	}
+	for i := 0; i < evictionReach && t.used.Oldest().busy(); i++ {
+		t.place(&t.used, t.used.Oldest())
+	}
+	return t.used.Oldest()
+}
+
+// use returns the owner's session and marks it as used, or returns nil.
+func (t *sessionTable) use(id, owner string) *Conn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	s := t.get(id)
+	if s == nil || s.session.owner != owner {
+		return nil
+	}
+	t.place(&t.used, s)
+	return s
+}
+
+// expire ends a session, unless it is busy or has been used since its timer fired.
+func (t *sessionTable) expire(s *Conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if used := s.session.expiry.Reset(t.limits.SessionIdle); !used && !s.busy() {
+		t.end(s)
+	}
+}
+
+func (t *sessionTable) remove(s *Conn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.end(s)
+}
+
+func (t *sessionTable) end(s *Conn) {
+	if s.session.expiry.Stop(); t.get(s.session.id) == s {
+		t.fresh.Remove(s.session.id)
+		t.used.Remove(s.session.id)
+	}
+	s.Close()
+}
+
+func (t *sessionTable) close() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	for t.fresh.Len()+t.used.Len() > 0 {
+		t.end(t.leastNeeded())
+	}
+}

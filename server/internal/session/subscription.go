@@ -87,11 +87,8 @@ func (s *subscription) add(uri string) error {
 	if len(s.uris) >= s.layer.Limits.URIs {
 		return tooManyURIs(s.layer.Limits.URIs)
 	}
-	if refusal := s.layer.listens.budget.take(0, len(uri)+uriOverhead, false); refusal != nil {
+	if refusal := s.layer.listens.take(len(uri) + uriOverhead); refusal != nil {
 		return refusal
-	}
-	if s.uris == nil {
-		s.uris = map[string]struct{}{}
 	}
 	s.uris[uri] = struct{}{}
 	s.bytes += len(uri) + uriOverhead
@@ -111,7 +108,7 @@ func (s *subscription) forget(uri string) {
 	delete(s.uris, uri)
 	delete(s.unconfirmed, updated(uri))
 	s.bytes -= len(uri) + uriOverhead
-	s.layer.listens.budget.adjust(0, -len(uri)-uriOverhead)
+	s.layer.listens.adjust(0, -len(uri)-uriOverhead, nil)
 	s.subscriber.Remove(updated(uri))
 }
 
@@ -131,7 +128,7 @@ func (s *subscription) offerAll() {
 func (s *subscription) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.layer.listens.budget.adjust(0, -s.bytes)
+	s.layer.listens.adjust(0, -s.bytes, nil)
 	s.uris, s.bytes, s.closed = nil, 0, true
 	if s.stream != nil {
 		s.stream.cancel(errEnded)
@@ -171,9 +168,6 @@ func (s *subscription) attach(ctx context.Context, out Sender) (_ context.Contex
 func (s *subscription) sending(out Sender, event subscriptions.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.unconfirmed == nil {
-		s.unconfirmed = map[subscriptions.Event]time.Time{}
-	}
 	s.unconfirmed[event] = time.Now()
 	if s.stream != nil && s.stream.Sender != out {
 		s.subscriber.Offer(event)
@@ -186,7 +180,7 @@ func (s *subscription) repeatUnconfirmed() {
 			s.subscriber.Offer(event)
 		}
 	}
-	s.unconfirmed = nil
+	clear(s.unconfirmed)
 }
 
 func (s *subscription) current() *openStream {

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/internal/frame"
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
@@ -18,25 +17,28 @@ const (
 	typeJSON   = "application/json"
 	typeEvents = "text/event-stream"
 
-	smallBody   = 64 << 10 // is read without a share of RequestBytes
-	trustedBody = 2 << 20  // is the most that a Content-Length alone reserves
+	smallBody = 64 << 10 // is never refused for want of room
 )
 
 var errUploadsFull = errors.New("too many large messages are arriving at once")
 
-// uploads counts the bytes that are set aside for large bodies.
-type uploads struct {
-	limit int
-	used  atomic.Int64
+// An upload takes a share of RequestBytes as its body arrives, so that slow senders cannot fill the memory.
+type upload struct {
+	*endpoint
+	body io.Reader
+	read int
 }
 
-// take reserves bytes, if no more than ceiling are in use with them.
-func (u *uploads) take(bytes, ceiling int) bool {
-	if u.used.Add(int64(bytes)) <= int64(ceiling) {
-		return true
+func (u *upload) Read(into []byte) (int, error) {
+	n, err := u.body.Read(into)
+	u.read += n
+	switch all := int(u.uploading.Add(int64(n))); {
+	case u.read > u.Limits.MessageBytes:
+		return n, &frame.TooLongError{Limit: u.Limits.MessageBytes}
+	case u.read > smallBody && all > max(u.Limits.RequestBytes, u.Limits.MessageBytes):
+		return n, errUploadsFull
 	}
-	u.used.Add(int64(-bytes))
-	return false
+	return n, err
 }
 
 // readBody returns a POST's message, or replies and returns false.
@@ -53,51 +55,20 @@ func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, boo
 	case tooLong:
 		fail(w, http.StatusRequestEntityTooLarge, protocol.ID{}, jsonrpc.Invalid("%v", err))
 	case errors.Is(err, errUploadsFull):
-		busy(w, protocol.ID{}, fmt.Sprintf("The server is busy: %v, for the limit of %d bytes. Try again shortly.", err, e.uploads.limit))
+		busy(w, protocol.ID{}, fmt.Sprintf("The server is busy: %v, for the limit of %d bytes. Try again shortly.", err, e.Limits.RequestBytes))
 	default:
 		fail(w, http.StatusBadRequest, protocol.ID{}, jsonrpc.Invalid("the body could not be read to its end"))
 	}
 	return nil, false
 }
 
-// readAll takes a share of RequestBytes as the body grows, so that slow senders cannot fill the memory.
-// Bytes that are only announced get half of that at most, so that they cannot crowd out those that arrive.
 func (e *endpoint) readAll(body io.Reader, length int64) ([]byte, error) {
 	if length > int64(e.Limits.MessageBytes) {
 		return nil, &frame.TooLongError{Limit: e.Limits.MessageBytes}
 	}
-	most, size := int(length)+1, min(int(length)+1, trustedBody) // one more, to meet the end
-	if length <= 0 {
-		most, size = e.Limits.MessageBytes+1, min(e.Limits.MessageBytes+1, 4<<10)
-	}
-	var data []byte
-	var share int
-	defer func() {
-		if share > 0 {
-			e.uploads.used.Add(int64(-share))
-		}
-	}()
-	for ; len(data) < most; size = min(4*size, most) {
-		switch {
-		case size <= smallBody:
-		case data == nil && !e.uploads.take(size, e.uploads.limit/2):
-			size = smallBody
-		case data != nil && !e.uploads.take(size-share, e.uploads.limit):
-			return nil, errUploadsFull
-		default:
-			share = size
-		}
-		for data = append(make([]byte, 0, size), data...); len(data) < size; {
-			n, err := body.Read(data[len(data):size])
-			if data = data[:len(data)+n]; err != nil && len(data) < most {
-				if errors.Is(err, io.EOF) {
-					err = nil
-				}
-				return data, err
-			}
-		}
-	}
-	return nil, &frame.TooLongError{Limit: e.Limits.MessageBytes}
+	u := &upload{endpoint: e, body: body}
+	defer func() { e.uploading.Add(int64(-u.read)) }()
+	return io.ReadAll(u)
 }
 
 // accepts says which forms of reply a client takes.

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/internal/header"
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
@@ -21,7 +23,7 @@ import (
 // New returns a handler for Streamable HTTP in every revision, on any path.
 // On a path that ends in /sse it serves the older HTTP+SSE transport too.
 func New(l *session.Layer) http.Handler {
-	e := &endpoint{Layer: l, workers: make(workers), uploads: uploads{limit: max(l.Limits.RequestBytes, l.Limits.MessageBytes+1)}, replays: replays{limit: l.Limits.ReplayBytes}}
+	e := &endpoint{Layer: l, workers: make(workers), replays: replays{limit: l.Limits.ReplayBytes}}
 	l.Replicas.Handle(topicPost, replica.ServeRelayed(e.servePost))
 	l.Replicas.Handle(topicResume, replica.ServeRelayed(e.serveResume))
 	return e
@@ -30,7 +32,7 @@ func New(l *session.Layer) http.Handler {
 type endpoint struct {
 	*session.Layer
 	workers   workers
-	uploads   uploads
+	uploading atomic.Int64 // bytes of the bodies that are being read
 	replays   replays
 	sseConns  sync.Map // id to *sseConn
 	unflushed sync.Once
@@ -66,33 +68,25 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request, sessionID string
 	if !ok {
 		return
 	}
-	conn, ended := e.Stateless, out.response.ended
-	if session.IsBatch(body) && !claimsModern(r.Header) {
-		if sessionID != "" {
-			if conn = out.join(e.findSession(w, r, sessionID, protocol.ID{})); conn == nil {
-				return
-			}
-		}
-		conn.AcceptBatch(r.Context(), body, r, out)
-		out.serve(r.Context(), ended, nil)
-		return
-	}
-	m, id, failure := e.Parse(body)
-	if failure == nil {
-		failure = checkHeaders(r.Header, m)
-	}
+	m, id, failure := e.parse(r.Header, body, true)
 	switch {
 	case failure != nil:
 		fail(w, http.StatusBadRequest, id, failure)
 		return
-	case m.Routing.Revision != nil:
-	case m.Method == protocol.MethodInitialize:
-		conn = out.join(e.OpenSession(r.Context()))
-		w.Header().Set(header.Session, conn.ID())
+	case m != nil && m.Routing.Revision != nil:
+	case m != nil && m.Method == protocol.MethodInitialize:
+		out.session = e.OpenSession(r.Context())
+		w.Header().Set(header.Session, out.session.ID())
 	case sessionID != "":
-		if conn = out.join(e.findSession(w, r, sessionID, id)); conn == nil {
+		if out.session = e.findSession(w, r, sessionID, id); out.session == nil {
 			return
 		}
+	}
+	conn, ended := cmp.Or(out.session, e.Stateless), out.response.ended
+	if m == nil {
+		conn.AcceptBatch(r.Context(), body, r, out)
+		out.serve(r.Context(), ended, nil)
+		return
 	}
 	switch job := conn.Accept(r.Context(), m, r, out); {
 	case !m.IsRequest():
@@ -102,6 +96,18 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request, sessionID string
 	default:
 		out.serve(r.Context(), ended, job)
 	}
+}
+
+// parse returns a nil message for a batch. Unless strict, it checks the headers only if they claim to be modern.
+func (e *endpoint) parse(h http.Header, body []byte, strict bool) (*jsonrpc.Message, protocol.ID, *protocol.Error) {
+	if session.IsBatch(body) && !claimsModern(h) {
+		return nil, protocol.ID{}, nil
+	}
+	m, id, failure := e.Parse(body)
+	if failure == nil && (strict || claimsModern(h)) {
+		failure = checkHeaders(h, m)
+	}
+	return m, id, failure
 }
 
 func claimsModern(h http.Header) bool {
@@ -144,15 +150,12 @@ func (e *endpoint) findSession(w http.ResponseWriter, r *http.Request, sessionID
 		return nil
 	}
 	conn, err := e.FindSession(r.Context(), sessionID)
-	switch {
-	case errors.Is(err, session.ErrNoSession):
+	if errors.Is(err, session.ErrNoSession) {
 		fail(w, http.StatusNotFound, id, jsonrpc.Invalid("the session is unknown or has ended; send initialize to start another"))
-	case err != nil:
+	} else if err != nil {
 		e.unavailable(w, id, err)
-	default:
-		return conn
 	}
-	return nil
+	return conn
 }
 
 func (e *endpoint) get(w http.ResponseWriter, r *http.Request, sessionID string) {
@@ -161,19 +164,16 @@ func (e *endpoint) get(w http.ResponseWriter, r *http.Request, sessionID string)
 		fail(w, http.StatusNotAcceptable, protocol.ID{}, jsonrpc.Invalid("Accept must allow %s", typeEvents))
 		return
 	}
-	conn := e.findSession(w, r, sessionID, protocol.ID{})
-	if conn == nil {
+	if out.session = e.findSession(w, r, sessionID, protocol.ID{}); out.session == nil {
 		return
 	}
-	out.join(conn)
 	last := r.Header.Get(header.LastEventID)
 	if last != "" && !strings.HasPrefix(last, getPrefix) {
 		e.resume(r.Context(), out, last)
 		return
 	}
-	out.open()
-	defer out.close()
-	conn.Push(r.Context(), r, out, last != "")
+	defer out.open()()
+	out.session.Push(r.Context(), r, out, last != "")
 }
 
 func (e *endpoint) delete(w http.ResponseWriter, r *http.Request, sessionID string) {

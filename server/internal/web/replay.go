@@ -31,18 +31,17 @@ type replays struct {
 	limit int
 	mu    sync.Mutex
 	logs  lru.Map[string, *replayLog]
-	sweep *time.Timer
 }
 
 // A replayLog numbers a stream's events from 1. Its table's lock guards it.
 type replayLog struct {
-	table   *replays // nil if nothing is kept
-	stream  *stream
-	id      string
-	count   int
-	recent  [][]byte // the events up to number count
-	bytes   int
-	written time.Time
+	table  *replays // nil if nothing is kept
+	stream *stream
+	id     string
+	count  int
+	recent [][]byte // the events up to number count
+	bytes  int
+	expiry *time.Timer
 }
 
 func (t *replays) open(s *stream) *replayLog {
@@ -52,6 +51,7 @@ func (t *replays) open(s *stream) *replayLog {
 	log := &replayLog{table: t, stream: s, id: s.endpoint.Replicas.Name(rand.Text())}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	log.expiry = time.AfterFunc(replayWindow, log.expire)
 	t.keep(log)
 	return log
 }
@@ -78,37 +78,25 @@ func (l *replayLog) record(message []byte) string {
 }
 
 func (t *replays) keep(l *replayLog) {
-	l.written = time.Now()
+	l.expiry.Reset(replayWindow)
 	t.logs.Put(l.id, l, l.bytes+replayOverhead)
 	for t.logs.Bytes() > t.limit {
 		t.drop(t.logs.Oldest())
-	}
-	if t.sweep == nil {
-		t.sweep = time.AfterFunc(replayWindow, t.expire)
 	}
 }
 
 func (t *replays) drop(l *replayLog) {
 	t.logs.Remove(l.id)
+	l.expiry.Stop()
 	l.recent, l.bytes = nil, 0
 }
 
-func (t *replays) expire() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for range t.logs.Len() {
-		l := t.logs.Oldest()
-		if time.Since(l.written) < replayWindow {
-			break
-		}
-		if l.stream.live.Load() {
-			t.keep(l)
-		} else {
-			t.drop(l)
-		}
-	}
-	if t.sweep = nil; t.logs.Len() > 0 {
-		t.sweep = time.AfterFunc(replayWindow, t.expire)
+// expire drops a log, unless its stream goes on or has written since the timer fired.
+func (l *replayLog) expire() {
+	l.table.mu.Lock()
+	defer l.table.mu.Unlock()
+	if written := l.expiry.Reset(replayWindow); !written && !l.stream.live.Load() {
+		l.table.drop(l)
 	}
 }
 

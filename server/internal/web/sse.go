@@ -42,8 +42,7 @@ func (e *endpoint) getSSE(w http.ResponseWriter, r *http.Request) {
 	e.sseConns.Store(id, c)
 	defer e.sseConns.Delete(id)
 
-	c.open(frame.Event("endpoint", messageURL(r, id)))
-	defer c.close()
+	defer c.open(frame.Event("endpoint", messageURL(r, id)))()
 	select {
 	case <-r.Context().Done():
 	case <-ended:
@@ -103,19 +102,13 @@ func (e *endpoint) findSSE(ctx context.Context, id string) *sseConn {
 }
 
 func (e *endpoint) acceptSSE(ctx context.Context, c *sseConn, r *http.Request, body []byte) *refusal {
-	modern := claimsModern(r.Header)
-	if session.IsBatch(body) && !modern {
-		c.conn.AcceptBatch(ctx, body, r, c)
-		return nil
-	}
-	m, id, failure := e.Parse(body)
-	if failure == nil && modern {
-		failure = checkHeaders(r.Header, m)
-	}
+	m, id, failure := e.parse(r.Header, body, false)
 	if failure != nil {
 		return &refusal{http.StatusBadRequest, id, failure}
 	}
-	if job := c.conn.Accept(ctx, m, r, c); job != nil {
+	if m == nil {
+		c.conn.AcceptBatch(ctx, body, r, c)
+	} else if job := c.conn.Accept(ctx, m, r, c); job != nil {
 		go job.Run()
 	}
 	return nil

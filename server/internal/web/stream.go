@@ -59,12 +59,6 @@ func (e *endpoint) newStream(w http.ResponseWriter, r *http.Request) *stream {
 	return s
 }
 
-// join puts the stream in a session, and returns that.
-func (s *stream) join(conn *session.Conn) *session.Conn {
-	s.session = conn
-	return conn
-}
-
 // serve starts the job, if there is one, and returns when the response is complete
 // or the client has gone. The job has a goroutine of its own, since it may outlive the request.
 func (s *stream) serve(ctx context.Context, ended chan struct{}, job session.Job) {
@@ -110,14 +104,15 @@ func (s *stream) keepAlive() {
 	_ = s.flush([]byte(frame.Comment))
 }
 
-// open starts a stream that belongs to no request. Call close when done.
-func (s *stream) open(first ...[]byte) {
+// open starts a stream that belongs to no request. Call end when done.
+func (s *stream) open(first ...[]byte) (end func()) {
 	s.isGET = true
 	s.watch(s.response.ended)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.begin()
 	_ = s.flush(first...)
+	return func() { s.Reply(session.Reply{}) }
 }
 
 func (s *stream) Send(message []byte) error {
@@ -278,11 +273,4 @@ func (s *stream) end(ended chan struct{}) {
 	if s.response.ended == ended {
 		s.release()
 	}
-}
-
-func (s *stream) close() {
-	s.live.Store(false)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.release()
 }
