@@ -60,7 +60,10 @@ func (cb *Callbacks) add(more Callbacks) {
 	if earlier := cb.Notification; earlier == nil {
 		cb.Notification = more.Notification
 	} else if more.Notification != nil {
-		cb.Notification = func(method string, params json.RawMessage) { earlier(method, params); more.Notification(method, params) }
+		cb.Notification = func(method string, params json.RawMessage) {
+			earlier(method, params)
+			more.Notification(method, params)
+		}
 	}
 }
 

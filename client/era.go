@@ -114,7 +114,7 @@ func (handshake) setLogLevel(ctx context.Context, c *Client, level protocol.LogL
 	if c.Server().Capabilities.Logging == nil {
 		return nil
 	}
-	return c.Do(ctx, protocol.MethodSetLogLevel, &protocol.SetLogLevelParams{Level: level}, nil, opts...)
+	return c.Do(ctx, protocol.MethodSetLogLevel, map[string]protocol.LogLevel{"level": level}, nil, opts...)
 }
 
 func (e handshake) restore(ctx context.Context, c *Client, s *session) {

@@ -27,7 +27,7 @@ func (c *Client) CallTool(ctx context.Context, name string, arguments any, opts 
 
 // ReadResource returns what a resource holds.
 func (c *Client) ReadResource(ctx context.Context, uri string, opts ...CallOption) (*protocol.ReadResourceResult, error) {
-	return fetch[protocol.ReadResourceResult](ctx, c, protocol.MethodReadResource, &protocol.ReadResourceParams{URI: uri}, opts)
+	return fetch[protocol.ReadResourceResult](ctx, c, protocol.MethodReadResource, &protocol.URIParams{URI: uri}, opts)
 }
 
 // GetPrompt fills in a prompt.

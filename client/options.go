@@ -62,7 +62,9 @@ func WithMessageLimit(bytes int) Option {
 
 // WithCallbacks adds funcs that answer the server's questions and hear its messages.
 // Of two that answer the same kind of question, the later is used. All that hear are called.
-func WithCallbacks(callbacks Callbacks) Option { return func(s *settings) { s.callbacks.add(callbacks) } }
+func WithCallbacks(callbacks Callbacks) Option {
+	return func(s *settings) { s.callbacks.add(callbacks) }
+}
 
 // WithCapabilities lets edit change what the client declares, which is what
 // its [Callbacks] can answer and the tasks extension. Extensions is never nil.

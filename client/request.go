@@ -50,7 +50,7 @@ type request struct {
 	resultSize int
 }
 
-// A retry is a protocol.Retry with the state as the server wrote it, which may be an empty string.
+// A retry is what a request adds when it is sent again. The state is as the server wrote it, and may be an empty string.
 type retry struct {
 	Answers      map[string]json.RawMessage `json:"inputResponses,omitempty"`
 	RequestState json.RawMessage            `json:"-"`

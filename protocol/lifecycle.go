@@ -108,12 +108,6 @@ const (
 	CachePublic  CacheScope = "public"
 )
 
-// ListParams asks for one page of a list.
-type ListParams struct {
-	Cursor string `json:"cursor,omitempty"`
-	Meta   Meta   `json:"_meta,omitempty"`
-}
-
 // EmptyResult answers a request that has nothing to return.
 type EmptyResult struct {
 	Meta Meta `json:"_meta,omitempty"`

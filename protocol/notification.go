@@ -19,7 +19,7 @@ type Filter struct {
 	URIs      []string `json:"resourceSubscriptions,omitempty"`
 }
 
-// URIParams names a resource to subscribe to, to unsubscribe from, or that was updated.
+// URIParams names a resource to read, to subscribe to or to unsubscribe from, or that was updated.
 type URIParams struct {
 	URI  string `json:"uri"`
 	Meta Meta   `json:"_meta,omitempty"`
@@ -47,12 +47,6 @@ type LogParams struct {
 	Logger string          `json:"logger,omitempty"`
 	Data   json.RawMessage `json:"data"`
 	Meta   Meta            `json:"_meta,omitempty"`
-}
-
-// SetLogLevelParams sets the least level that a handshake session is sent.
-type SetLogLevelParams struct {
-	Level LogLevel `json:"level"`
-	Meta  Meta     `json:"_meta,omitempty"`
 }
 
 // A LogLevel is a syslog severity.

@@ -32,8 +32,7 @@ type ListPromptsResult struct {
 type GetPromptParams struct {
 	Name      string            `json:"name"`
 	Arguments map[string]string `json:"arguments,omitempty"`
-	Retry
-	Meta Meta `json:"_meta,omitempty"`
+	Meta      Meta              `json:"_meta,omitempty"`
 }
 
 // GetPromptResult is a prompt, filled in.

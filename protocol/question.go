@@ -26,12 +26,6 @@ type InputRequiredResult struct {
 	Meta         Meta      `json:"_meta,omitempty"`
 }
 
-// Retry is what a request adds when it is sent again after an [InputRequiredResult].
-type Retry struct {
-	Answers      map[string]json.RawMessage `json:"inputResponses,omitempty"`
-	RequestState string                     `json:"requestState,omitempty"`
-}
-
 // ElicitParams asks the user to fill in a form or, if URL is set, to visit a page.
 type ElicitParams struct {
 	Message       string          `json:"message"`

@@ -64,13 +64,6 @@ type ListResourceTemplatesResult struct {
 	Meta Meta `json:"_meta,omitempty"`
 }
 
-// ReadResourceParams reads a resource.
-type ReadResourceParams struct {
-	URI string `json:"uri"`
-	Retry
-	Meta Meta `json:"_meta,omitempty"`
-}
-
 // ReadResourceResult is what a resource holds.
 type ReadResourceResult struct {
 	Contents []ResourceContents `json:"contents"`

@@ -31,14 +31,6 @@ type ListToolsResult struct {
 	Meta Meta `json:"_meta,omitempty"`
 }
 
-// CallToolParams calls a tool.
-type CallToolParams struct {
-	Name      string          `json:"name"`
-	Arguments json.RawMessage `json:"arguments,omitempty"`
-	Retry
-	Meta Meta `json:"_meta,omitempty"`
-}
-
 // CallToolResult is what a tool returned. IsError marks a failure that the model should read.
 type CallToolResult struct {
 	Content           Blocks          `json:"content"`

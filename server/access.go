@@ -3,7 +3,6 @@ package server
 import (
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/header"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -59,18 +58,8 @@ func (e *entrySpec) Admit(r *call.Request) error {
 // checkUse is the part of Admit that follows the look-up.
 func (e *entrySpec) checkUse(ctx *Context, r *call.Request) error {
 	if sender := r.Call.Sender(); sender.Mirrored {
-		// A proxy that routes on an argument's header must have seen what the tool will get.
-		for _, mirror := range e.mirrors {
-			value := []byte(r.Arguments)
-			for _, key := range mirror.Path {
-				if _, quoted := rawjson.Text(value); quoted {
-					return header.Mismatch("%s mirrors a member of an object that was sent as a string", mirror.Name)
-				}
-				value = rawjson.Lookup(value, key)
-			}
-			if failure := header.Check(sender.Header, mirror.Name, value); failure != nil {
-				return failure
-			}
+		if failure := header.CheckMirrors(sender.Header, e.mirrors, r.Arguments); failure != nil {
+			return failure
 		}
 	}
 	return e.checkGuards(ctx)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/bits"
@@ -39,7 +40,7 @@ func (r *registry) sorted(kind Kind) *sortedEntries {
 	list := r.of(kind)
 	s, version := list.sorted.Load(), 1+list.changes.Load()
 	if s == nil || s.version != version {
-		s = &sortedEntries{version: version}
+		s = &sortedEntries{make([]Entry, 0, 1+len(cmp.Or(s, new(sortedEntries)).entries)), version}
 		for _, one := range list.byName.Range {
 			s.entries = append(s.entries, one.([]Entry)...)
 		}

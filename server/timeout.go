@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,8 +21,7 @@ func timed(limit time.Duration, next Handler) Handler {
 		limited, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		var decided atomic.Bool // by the handler's return, or by the end of its grace
-		clock := &workClock{left: limit, since: time.Now()}
-		clock.timer = time.AfterFunc(limit, func() {
+		timer := time.AfterFunc(limit, func() {
 			r.Call.Interrupt(func() {
 				cancel(timedOut)
 				time.AfterFunc(timeoutGrace, func() {
@@ -33,8 +31,8 @@ func timed(limit time.Duration, next Handler) Handler {
 				})
 			})
 		})
-		defer clock.timer.Stop()
-		defer r.Call.Watch(clock.pause)()
+		defer timer.Stop()
+		defer r.Call.Watch(standStill(timer, limit))()
 		defer func() {
 			if decided.Swap(true) {
 				result, err = nil, call.Uncertain(timedOut)
@@ -45,24 +43,15 @@ func timed(limit time.Duration, next Handler) Handler {
 	}
 }
 
-// A workClock is a timer that stands still while its call is paused.
-type workClock struct {
-	mu      sync.Mutex
-	timer   *time.Timer
-	left    time.Duration
-	since   time.Time
-	stopped bool
-}
-
-func (w *workClock) pause(paused bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch {
-	case paused:
-		w.stopped = w.timer.Stop()
-		w.left -= time.Since(w.since)
-	case w.stopped:
-		w.stopped, w.since = false, time.Now()
-		w.timer.Reset(w.left)
+// standStill returns the watcher that keeps a timer from running while its call is paused.
+func standStill(timer *time.Timer, left time.Duration) func(paused bool) {
+	since, stopped := time.Now(), false
+	return func(paused bool) {
+		if paused {
+			stopped, left = timer.Stop(), left-time.Since(since)
+		} else if stopped {
+			stopped, since = false, time.Now()
+			timer.Reset(left)
+		}
 	}
 }

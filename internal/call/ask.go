@@ -75,7 +75,7 @@ func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.R
 	if asker, ok := ctx.Value(askerKey{c}).(Asker); ok {
 		return asker(key, q)
 	}
-	question := Question{q, cmp.Or(key, c.nextKey()), time.Now().Add(c.Root.Host.QuestionTimeout())}
+	question := Question{q, cmp.Or(key, "question-"+strconv.Itoa(int(c.questions.Add(1)))), time.Now().Add(c.Root.Host.QuestionTimeout())}
 	ctx, cancel := context.WithDeadlineCause(ctx, question.Deadline, ErrExpired)
 	defer cancel()
 	defer c.Pause()()
@@ -90,13 +90,6 @@ func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.R
 		}
 	}
 	return nil, context.Canceled
-}
-
-func (c *Call) nextKey() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.questions++
-	return "question-" + strconv.Itoa(c.questions)
 }
 
 // InputRequired ends a round of a handler that keeps nothing until the next.

@@ -19,11 +19,11 @@ import (
 type Call struct {
 	Root Request // what the client asked for
 
-	cancel   context.CancelCauseFunc
-	observer Observer
-	sender   atomic.Pointer[Sender]
-	personal atomic.Int32
-	rules    atomic.Value // of Rules
+	cancel              context.CancelCauseFunc
+	observer            Observer
+	sender              atomic.Pointer[Sender]
+	personal, questions atomic.Int32
+	rules               atomic.Value // of Rules
 
 	mu        sync.Mutex // guards the rest; it is never held while user code runs or a message is written
 	state     state
@@ -37,7 +37,6 @@ type Call struct {
 	watchers  watchers
 
 	id          string
-	questions   int
 	progress    float64
 	uncommitted map[Change]struct{} // nil unless changes are being noted
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
 const (
@@ -111,4 +112,21 @@ func isPrimitive(kind []byte) bool {
 	}
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "null" })
 	return len(names) == 1 && slices.Contains([]string{"string", "integer", "boolean"}, names[0])
+}
+
+// CheckMirrors makes sure that a proxy that routes on an argument's header saw what the tool will get.
+func CheckMirrors(h http.Header, mirrors []Mirror, arguments []byte) *protocol.Error {
+	for _, mirror := range mirrors {
+		value := arguments
+		for _, key := range mirror.Path {
+			if _, quoted := rawjson.Text(value); quoted {
+				return Mismatch("%s mirrors a member of an object that was sent as a string", mirror.Name)
+			}
+			value = rawjson.Lookup(value, key)
+		}
+		if failure := Check(h, mirror.Name, value); failure != nil {
+			return failure
+		}
+	}
+	return nil
 }

@@ -53,7 +53,7 @@ var trips = map[string]trip{
 	"ReadResourceResult":          viaResult[protocol.ReadResourceResult],
 	"SubscriptionsListenResult":   viaResult[protocol.EmptyResult],
 
-	"CallToolRequestParams":                       viaParams[protocol.CallToolParams],
+	"CallToolRequestParams":                       viaParams[protocol.Meta],
 	"CancelledNotificationParams":                 viaParams[protocol.CancelledParams],
 	"CompleteRequestParams":                       viaParams[protocol.CompleteParams],
 	"CreateMessageRequestParams":                  viaParams[protocol.CreateMessageParams],
@@ -61,9 +61,9 @@ var trips = map[string]trip{
 	"ElicitRequestURLParams":                      viaParams[protocol.ElicitParams],
 	"GetPromptRequestParams":                      viaParams[protocol.GetPromptParams],
 	"LoggingMessageNotificationParams":            viaParams[protocol.LogParams],
-	"PaginatedRequestParams":                      viaParams[protocol.ListParams],
+	"PaginatedRequestParams":                      viaParams[protocol.Meta],
 	"ProgressNotificationParams":                  viaParams[protocol.ProgressParams],
-	"ReadResourceRequestParams":                   viaParams[protocol.ReadResourceParams],
+	"ReadResourceRequestParams":                   viaParams[protocol.URIParams],
 	"ResourceUpdatedNotificationParams":           viaParams[protocol.URIParams],
 	"SubscriptionsAcknowledgedNotificationParams": viaParams[protocol.ListenParams],
 	"SubscriptionsListenRequestParams":            viaParams[protocol.ListenParams],
@@ -71,7 +71,7 @@ var trips = map[string]trip{
 	"CreateMessageRequest": within(`{"q":@}`, viaJSON[protocol.Questions], "q"),
 	"ElicitRequest":        within(`{"q":@}`, viaJSON[protocol.Questions], "q"),
 	"ListRootsRequest":     within(`{"q":@}`, viaJSON[protocol.Questions], "q"),
-	"InputResponses":       within(`{"inputResponses":@}`, viaParams[protocol.CallToolParams], "inputResponses"),
+	"InputResponses":       within(`{"inputResponses":@}`, viaParams[protocol.Meta], "inputResponses"),
 	"Resource":             within(`{"resources":[@]}`, viaResult[protocol.ListResourcesResult], "resources"),
 	"Root":                 within(`{"roots":[@]}`, viaResult[protocol.ListRootsResult], "roots"),
 	"SamplingMessage":      within(`{"messages":[@]}`, viaParams[protocol.CreateMessageParams], "messages"),
@@ -134,7 +134,7 @@ func viaMessage(definition string) trip {
 		}
 		params, ok := trips[definition+"Params"]
 		if !ok { // the others have at most a cursor and _meta
-			params = viaParams[protocol.ListParams]
+			params = viaParams[protocol.Meta]
 		}
 		if m.Params == nil {
 			return must(latest.AppendRequest(nil, m.ID, m.Method, nil))

@@ -23,7 +23,6 @@ var (
 	program     = p.Implementation{Name: "shop", Version: "1", Title: "Shop", Description: "Books", WebsiteURL: "https://example.com", Icons: icons}
 	notes       = &p.Annotations{Audience: []p.Role{p.RoleUser}, Priority: new(0.0), LastModified: "2026-01-02T03:04:05Z"}
 	cache       = p.Cache{TTLMillis: 5, Scope: p.CachePublic}
-	retry       = p.Retry{Answers: map[string]json.RawMessage{"q": []byte(`{"action":"cancel"}`)}, RequestState: "s"}
 	filter      = p.Filter{Tools: true, Prompts: true, Resources: true, URIs: []string{"book://1"}}
 
 	resource = p.Resource{URI: "book://1", Name: "b", Title: "B", Description: "d", MIMEType: "text/plain", Size: 3, Annotations: notes, Icons: icons, Meta: meta}
@@ -70,19 +69,17 @@ var samples = []sample{
 	{nov24, p.MethodInitialize, &p.InitializeResult{Revision: nov25, Capabilities: offers, ServerInfo: program, Instructions: "i", Meta: meta}},
 	{nov24, p.MethodDiscover, &p.DiscoverResult{Revisions: p.Revisions(), Capabilities: offers, Instructions: "i", Cache: cache, Meta: meta}},
 	{nov24, p.MethodPing, &p.EmptyResult{Meta: meta}},
-	{nov24, p.MethodListTools, &p.ListParams{Cursor: "c", Meta: requestMeta}},
 	{nov24, p.MethodListTools, &p.ListToolsResult{Tools: []p.Tool{tool}, NextCursor: "c", Cache: cache, Meta: meta}},
-	{nov24, p.MethodCallTool, &p.CallToolParams{Name: "t", Arguments: object, Retry: retry, Meta: requestMeta}},
 	{nov24, p.MethodCallTool, &called},
 	{jul26, p.MethodCallTool, &p.InputRequiredResult{RequestState: "s", Meta: meta, Questions: p.Questions{
 		`a "form"`: form, "choice": multipleChoice, "page": page, "model": sampling, "tools": samplingWithTools, "roots": &p.ListRootsParams{Meta: meta}}}},
 	{nov24, p.MethodListResources, &p.ListResourcesResult{Resources: []p.Resource{resource}, NextCursor: "c", Cache: cache, Meta: meta}},
 	{nov24, p.MethodListResourceTemplates, &p.ListResourceTemplatesResult{Templates: []p.ResourceTemplate{template}, NextCursor: "c", Cache: cache, Meta: meta}},
-	{nov24, p.MethodReadResource, &p.ReadResourceParams{URI: "book://1", Retry: retry, Meta: requestMeta}},
+	{nov24, p.MethodReadResource, &p.URIParams{URI: "book://1", Meta: requestMeta}},
 	{nov24, p.MethodReadResource, &p.ReadResourceResult{Contents: contents, Cache: cache, Meta: meta}},
 	{nov24, p.MethodSubscribe, &p.URIParams{URI: "book://1", Meta: meta}},
 	{nov24, p.MethodListPrompts, &p.ListPromptsResult{Prompts: []p.Prompt{prompt}, NextCursor: "c", Cache: cache, Meta: meta}},
-	{nov24, p.MethodGetPrompt, &p.GetPromptParams{Name: "p", Arguments: map[string]string{"a": "b"}, Retry: retry, Meta: requestMeta}},
+	{nov24, p.MethodGetPrompt, &p.GetPromptParams{Name: "p", Arguments: map[string]string{"a": "b"}, Meta: requestMeta}},
 	{nov24, p.MethodGetPrompt, &p.GetPromptResult{Description: "d", Meta: meta, Messages: []p.PromptMessage{
 		{Role: p.RoleUser, Content: audio}, {Role: p.RoleAssistant, Content: p.ResourceLink(resource)}, {Role: p.RoleUser, Content: embedded}}}},
 	{nov24, p.MethodComplete, &p.CompleteParams{Ref: p.CompleteRef{Type: p.RefPrompt, Name: "p", Title: "P"}, Meta: requestMeta,
@@ -91,7 +88,6 @@ var samples = []sample{
 	{nov24, p.MethodComplete, &p.CompleteResult{Completion: p.Completion{Values: []string{"v"}, Total: 2, HasMore: true}, Meta: meta}},
 	{nov24, p.MethodListen, &p.ListenParams{Filter: filter, Meta: requestMeta}},
 	{nov24, p.MethodListen, &p.EmptyResult{Meta: p.Meta{p.MetaSubscriptionID: one}}},
-	{nov24, p.MethodSetLogLevel, &p.SetLogLevelParams{Level: p.LogAlert, Meta: meta}},
 	{nov24, p.NotificationAcknowledged, &p.ListenParams{Filter: filter, Meta: p.Meta{p.MetaSubscriptionID: one}}},
 	{nov24, p.NotificationCancelled, &p.CancelledParams{RequestID: one, Reason: "r", Meta: meta}},
 	{nov24, p.NotificationProgress, &p.ProgressParams{Token: one, Progress: 0.5, Total: 2, Message: "m", Meta: meta}},

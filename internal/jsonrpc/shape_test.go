@@ -50,8 +50,6 @@ func TestSamplesFitEachRevision(t *testing.T) {
 // unshapedFrom returns the first revision that has every member of a client's params, which are sent as they are given.
 func unshapedFrom(body any) p.Revision {
 	switch body.(type) {
-	case *p.CallToolParams, *p.GetPromptParams, *p.ReadResourceParams:
-		return jul26
 	case *p.InitializeParams, *p.CompleteParams:
 		return nov25
 	}
@@ -129,7 +127,7 @@ func TestShapes(t *testing.T) {
 		{nov25, &p.ElicitResult{Action: p.ElicitDecline, Content: []byte("null")}, "", `{"action":"decline"}`},
 		{jun25, form, "requestedSchema", `{"type":"object","required":["name"],"properties":{"name":{"type":"string"},"copies":{"type":"integer"},
 			"wrap":{"type":"boolean","default":true},"cover":{"type":"string","enum":["h"],"enumNames":["Hard"]}}}`},
-		{nov25, (*p.CallToolParams)(nil), "", `{}`},
+		{nov25, (*p.URIParams)(nil), "", `{}`},
 	} {
 		t.Run(fmt.Sprintf("%s/%T", c.revision, c.body), func(t *testing.T) {
 			m := parse(t, must(encode(c.revision, "any", c.body)))

@@ -94,3 +94,19 @@ func DeeperThan(data []byte, limit int) bool {
 	}
 	return false
 }
+
+// LongerThan reports whether a valid array or object has more than limit values, without decoding any.
+func LongerThan(value []byte, limit int) bool {
+	if len(value) < 2*limit {
+		return false
+	}
+	r, count := NewReader(value), 0
+	defer r.Close()
+	skip := func() { r.Value(); count++ }
+	if r.Peek() == '{' {
+		r.Object(func([]byte) { skip() })
+	} else {
+		r.Array(skip)
+	}
+	return count > limit
+}

@@ -50,7 +50,9 @@ func (f *fleet) streams(uris ...string) (streams []response) {
 		session := caller{fleet: f}.join((i + 1) % 3)
 		for n, uri := range uris {
 			if n == 1 {
-				streams = append(streams, listen, session.do(i, http.MethodGet, ""))
+				get := session.do(i, http.MethodGet, "")
+				mentions(f.t, session.call(i, "tell")+get.next(), protocol.NotificationPromptsChanged) // so it has taken over
+				streams = append(streams, listen, get)
 			}
 			mentions(f.t, session.send((i+n)%3, "resources/subscribe", "", `"uri":"`+uri+`"`), `"result":{}`)
 		}

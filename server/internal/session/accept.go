@@ -152,26 +152,10 @@ func checkMaps(m *jsonrpc.Message) *protocol.Error {
 	case protocol.MethodComplete:
 		arguments = rawjson.Lookup(m.Params, "context", "arguments")
 	}
-	if holdsMore(arguments, maxMembers) || holdsMore(m.Routing.InputResponses, maxMembers) {
+	if rawjson.LongerThan(arguments, maxMembers) || rawjson.LongerThan(m.Routing.InputResponses, maxMembers) {
 		return invalidParams("arguments or inputResponses are over the limit of %d members", maxMembers)
 	}
 	return nil
-}
-
-// holdsMore reports whether a valid array or object has more than limit values, without decoding any.
-func holdsMore(value []byte, limit int) bool {
-	if len(value) < 2*limit {
-		return false
-	}
-	r, count := rawjson.NewReader(value), 0
-	defer r.Close()
-	skip := func() { r.Value(); count++ }
-	if r.Peek() == '{' {
-		r.Object(func([]byte) { skip() })
-	} else {
-		r.Array(skip)
-	}
-	return count > limit
 }
 
 func checkURI(uri string) *protocol.Error {

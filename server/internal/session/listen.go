@@ -38,7 +38,7 @@ func (e *exchange) readFilter() *protocol.Error {
 	if !rawjson.IsObject(text) {
 		return invalidParams("%s needs a filter, as an object under notifications", protocol.MethodListen)
 	}
-	if holdsMore(rawjson.Lookup(text, "resourceSubscriptions"), limit) {
+	if rawjson.LongerThan(rawjson.Lookup(text, "resourceSubscriptions"), limit) {
 		return tooManyURIs(limit)
 	}
 	if err := offStack(func() error { return rawjson.Unmarshal(text, filter) }); err != nil {
@@ -98,7 +98,7 @@ func (e *exchange) acknowledge() (subscribed bool, err error) {
 }
 
 func (e *exchange) subscribeTo(topic Topic, text []byte) (known []string, err error) {
-	if limit := e.conn.layer.Limits.URIs; holdsMore(text, limit) {
+	if limit := e.conn.layer.Limits.URIs; rawjson.LongerThan(text, limit) {
 		return nil, invalidParams("%s is over the limit of %d keys", topic.Field, limit)
 	}
 	var keys []string

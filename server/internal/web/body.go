@@ -17,7 +17,8 @@ const (
 	typeJSON   = "application/json"
 	typeEvents = "text/event-stream"
 
-	smallBody = 64 << 10 // is never refused for want of room
+	smallBody   = 64 << 10 // is never refused for want of room
+	trustedBody = 2 << 20  // is the most that a Content-Length alone reserves
 )
 
 var errUploadsFull = errors.New("too many large messages are arriving at once")
@@ -65,6 +66,16 @@ func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, boo
 func (e *endpoint) readAll(body io.Reader, length int64) ([]byte, error) {
 	if length > int64(e.Limits.MessageBytes) {
 		return nil, &frame.TooLongError{Limit: e.Limits.MessageBytes}
+	}
+	if 0 < length && length <= trustedBody {
+		// Bytes that are only announced get half of the room at most, so that they cannot crowd out those that arrive.
+		if all := e.uploading.Add(length); length <= smallBody || int(all) <= e.Limits.RequestBytes/2 {
+			defer e.uploading.Add(-length)
+			data := make([]byte, length)
+			_, err := io.ReadFull(body, data)
+			return data, err
+		}
+		e.uploading.Add(-length)
 	}
 	u := &upload{endpoint: e, body: body}
 	defer func() { e.uploading.Add(int64(-u.read)) }()
