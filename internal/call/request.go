@@ -53,17 +53,16 @@ type Host interface {
 
 // A Sender is what is known of whoever sent one request.
 type Sender struct {
-	ID         protocol.ID
-	Revision   protocol.Revision
-	Encoder    jsonrpc.Encoder
-	Client     Client
-	Caller     *Caller // nil unless verified
-	Session    Session // nil for a modern request
-	Header     http.Header
-	RemoteAddr string // of the HTTP connection, which may be a proxy's
-	Mirrored   bool   // Header must repeat the arguments that the tool marks
-	Meta       json.RawMessage
-	LogLevel   protocol.LogLevel // empty if the client wants no logs
+	jsonrpc.Encoder // for its revision
+	ID              protocol.ID
+	Client          Client
+	Caller          *Caller // nil unless verified
+	Session         Session // nil for a modern request
+	Header          http.Header
+	RemoteAddr      string // of the HTTP connection, which may be a proxy's
+	Mirrored        bool   // Header must repeat the arguments that the tool marks
+	Meta            json.RawMessage
+	LogLevel        protocol.LogLevel // empty if the client wants no logs
 }
 
 // A Session can tell one client of a change.

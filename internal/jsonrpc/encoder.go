@@ -11,22 +11,12 @@ import (
 // An Encoder writes messages for one revision, each as compact JSON on one
 // line. It is the only place where messages are shaped for a revision.
 type Encoder struct {
-	revision   protocol.Revision
-	serverInfo string
+	Revision   protocol.Revision
+	ServerInfo string // the JSON with which modern results name the server, if any
 }
 
 // For returns the Encoder for a revision.
-func For(r protocol.Revision) Encoder { return Encoder{revision: r} }
-
-// In returns an Encoder like e, for another revision.
-func (e Encoder) In(r protocol.Revision) Encoder { return Encoder{r, e.serverInfo} }
-
-// As returns an Encoder whose modern results name the server in their _meta.
-func (e Encoder) As(server protocol.Implementation) Encoder {
-	encoded, _ := rawjson.Marshal(server) // strings cannot fail
-	e.serverInfo = string(encoded)
-	return e
-}
+func For(r protocol.Revision) Encoder { return Encoder{Revision: r} }
 
 // AppendResult appends the reply to request id.
 func (e Encoder) AppendResult(dst []byte, id protocol.ID, result protocol.Result) ([]byte, error) {
@@ -38,11 +28,11 @@ func (e Encoder) AppendResult(dst []byte, id protocol.ID, result protocol.Result
 // AppendError appends the failure of request id, which is zero if it could not be read.
 func (e Encoder) AppendError(dst []byte, id protocol.ID, failure *protocol.Error) []byte {
 	s := e.begin(dst, id)
-	if id.IsZero() && e.revision < protocol.Revision20251125 {
+	if id.IsZero() && e.Revision < protocol.Revision20251125 {
 		s.Literal("id", "null")
 	}
 	s.Open("error", '{')
-	s.Int("code", int64(failure.Code.In(e.revision)))
+	s.Int("code", int64(failure.Code.In(e.Revision)))
 	s.String("message", failure.Message)
 	if json.Valid(failure.Data) {
 		s.Raw("data", failure.Data)
@@ -131,20 +121,20 @@ func (s *shaper) end() ([]byte, error) {
 	return s.Bytes, s.Err
 }
 
-func (s *shaper) before(r protocol.Revision) bool { return s.revision < r }
+func (s *shaper) before(r protocol.Revision) bool { return s.Revision < r }
 
 func (s *shaper) result(key string, result protocol.Result) {
 	s.Open(key, '{')
 	kind, meta := s.resultMembers(result)
-	if s.revision.Modern() {
+	if s.Revision.Modern() {
 		s.String("resultType", cmp.Or(kind, protocol.ResultComplete))
 	}
 	_, named := meta[protocol.MetaServerInfo]
-	sign := s.revision.Modern() && s.serverInfo != "" && !named
+	sign := s.Revision.Modern() && s.ServerInfo != "" && !named
 	if sign || len(meta) > 0 {
 		s.Open("_meta", '{')
 		if sign {
-			s.Literal(protocol.MetaServerInfo, s.serverInfo)
+			s.Literal(protocol.MetaServerInfo, s.ServerInfo)
 		}
 		if len(meta) > 0 {
 			s.Fields(meta)

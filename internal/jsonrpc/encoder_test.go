@@ -61,7 +61,7 @@ func TestServerInfoSignsModernResults(t *testing.T) {
 		{jul26, p.Meta{"a": 1}, `{"resultType":"complete","_meta":{"a":1,"io.modelcontextprotocol/serverInfo":{"name":"s","version":"1"}}}`},
 		{jul26, p.Meta{p.MetaServerInfo: "own"}, `{"resultType":"complete","_meta":{"io.modelcontextprotocol/serverInfo":"own"}}`},
 	} {
-		encoder := jsonrpc.For(c.revision).As(p.Implementation{Name: "s", Version: "1"})
+		encoder := jsonrpc.Encoder{Revision: c.revision, ServerInfo: `{"name":"s","version":"1"}`}
 		sameJSON(t, parse(t, must(encoder.AppendResult(nil, one, &p.EmptyResult{Meta: c.meta}))).Result, c.want)
 	}
 }

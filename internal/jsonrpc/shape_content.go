@@ -58,7 +58,7 @@ func (s *shaper) content(key string, block protocol.Content, sampling bool) {
 		s.Fail(fmt.Errorf("a content block is nil, or of an unknown type: %T", block))
 	}
 	if s.Close('}'); !allowed {
-		s.Fail(fmt.Errorf("revision %s has no place for a %T in this message", s.revision, block))
+		s.Fail(fmt.Errorf("revision %s has no place for a %T in this message", s.Revision, block))
 	}
 }
 

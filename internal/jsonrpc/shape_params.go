@@ -71,7 +71,7 @@ func (s *shaper) questions(key string, questions protocol.Questions) {
 
 // questionMeta returns the _meta of a form or a request to sample, which have none inside a modern result.
 func (s *shaper) questionMeta(meta protocol.Meta) protocol.Meta {
-	if s.revision.Modern() {
+	if s.Revision.Modern() {
 		return nil
 	}
 	return meta
@@ -79,8 +79,8 @@ func (s *shaper) questionMeta(meta protocol.Meta) protocol.Meta {
 
 // askable fails unless some client of the revision could answer q.
 func (s *shaper) askable(q protocol.Question) {
-	if q.Needs(s.revision, ablestClient) != nil {
-		s.Fail(fmt.Errorf("revision %s cannot carry this %s request", s.revision, q.Method()))
+	if q.Needs(s.Revision, ablestClient) != nil {
+		s.Fail(fmt.Errorf("revision %s cannot carry this %s request", s.Revision, q.Method()))
 	}
 }
 
@@ -95,7 +95,7 @@ func (s *shaper) elicit(p *protocol.ElicitParams) {
 	if p.URL != "" {
 		s.Literal("mode", `"url"`)
 		s.String("url", p.URL)
-		if !s.revision.Modern() {
+		if !s.Revision.Modern() {
 			s.String("elicitationId", p.ElicitationID)
 		}
 		return
@@ -106,7 +106,7 @@ func (s *shaper) elicit(p *protocol.ElicitParams) {
 	if !rawjson.IsObject(bytes.TrimSpace(p.Schema)) {
 		s.Fail(errors.New("a question for the user needs a form or a URL"))
 	}
-	s.Raw("requestedSchema", formFor(s.revision, p.Schema))
+	s.Raw("requestedSchema", formFor(s.Revision, p.Schema))
 }
 
 // formFor returns a form as r spells it. 2025-06-18 has defaults for booleans only, and labels a choice with enumNames.
@@ -190,7 +190,7 @@ func (s *shaper) turn(role protocol.Role, content protocol.Blocks) {
 		return
 	}
 	if s.before(protocol.Revision20251125) {
-		s.Fail(fmt.Errorf("a sampled message has one block in revision %s, not %d", s.revision, len(content)))
+		s.Fail(fmt.Errorf("a sampled message has one block in revision %s, not %d", s.Revision, len(content)))
 	}
 	s.blocks("content", content, true)
 }

@@ -115,7 +115,7 @@ func (s *shaper) initializeResult(r protocol.InitializeResult) {
 
 func (s *shaper) toolResult(r *protocol.CallToolResult) {
 	structured := bytes.TrimSpace(r.StructuredContent)
-	fits := s.revision.Modern() || !s.before(protocol.Revision20250618) && rawjson.IsObject(structured)
+	fits := s.Revision.Modern() || !s.before(protocol.Revision20250618) && rawjson.IsObject(structured)
 	content := r.Content
 	if len(content) == 0 && len(structured) > 0 && !fits {
 		content = protocol.Blocks{protocol.TextContent{Text: string(structured)}}
@@ -138,7 +138,7 @@ func (s *shaper) completion(c protocol.Completion) {
 }
 
 func (s *shaper) inputRequired(r *protocol.InputRequiredResult) {
-	if !s.revision.Modern() {
+	if !s.Revision.Modern() {
 		s.Fail(errors.New("only a modern request can be answered with input_required"))
 	}
 	if len(r.Questions) > 0 {
@@ -159,7 +159,7 @@ func (s *shaper) task(t protocol.Task) protocol.Meta {
 }
 
 func (s *shaper) cache(c protocol.Cache) {
-	if s.revision.Modern() {
+	if s.Revision.Modern() {
 		s.Int("ttlMs", max(c.TTLMillis, 0))
 		s.String("cacheScope", string(cmp.Or(c.Scope, protocol.CachePrivate)))
 	}
@@ -205,11 +205,11 @@ func (s *shaper) tool(t *protocol.Tool) {
 		s.Raw("inputSchema", t.InputSchema)
 	}
 	if len(t.OutputSchema) > 0 && !s.before(protocol.Revision20250618) &&
-		(s.revision.Modern() || string(rawjson.Lookup(t.OutputSchema, "type")) == `"object"`) {
+		(s.Revision.Modern() || string(rawjson.Lookup(t.OutputSchema, "type")) == `"object"`) {
 		s.Raw("outputSchema", t.OutputSchema)
 	}
 	annotations := t.Annotations
-	if s.revision == protocol.Revision20250326 && t.Title != "" {
+	if s.Revision == protocol.Revision20250326 && t.Title != "" {
 		titled := *cmp.Or(annotations, &protocol.ToolAnnotations{})
 		titled.Title = t.Title
 		annotations = &titled

@@ -93,7 +93,7 @@ func TestZeroResultsAreValid(t *testing.T) {
 	} {
 		for _, r := range p.Revisions() {
 			if r.HasMethod(method) {
-				spectest.ValidateExact(t, r, method, must(jsonrpc.For(r).As(program).AppendResult(nil, one, result)))
+				spectest.ValidateExact(t, r, method, must(jsonrpc.Encoder{Revision: r, ServerInfo: string(must(json.Marshal(program)))}.AppendResult(nil, one, result)))
 			}
 		}
 	}

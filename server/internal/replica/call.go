@@ -29,6 +29,9 @@ const (
 // ctx ends when the caller gives up or dies.
 type Handler func(ctx context.Context, request []byte, reply func([]byte) error) error
 
+// ErrRemote marks an error that another replica's Handler returned.
+var ErrRemote = errors.New("the replica refused")
+
 // A packet is a line of JSON, then a sealed body.
 type packet struct {
 	Version int    `json:"v"`
@@ -100,7 +103,6 @@ func (g *Group) Tell(ctx context.Context, to, topic string, request []byte) erro
 }
 
 // Call runs a topic's Handler on another replica, at most once, and gives receive each reply.
-// The error is a *RemoteError if the Handler returned one.
 func (g *Group) Call(ctx context.Context, to, topic string, request []byte, receive func([]byte) error) error {
 	id := g.lastCall.Add(1)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -118,7 +120,7 @@ func (g *Group) Call(ctx context.Context, to, topic string, request []byte, rece
 		switch kind, message, err = g.next(ctx, replies); {
 		case err != nil:
 		case kind == kindEnd && len(message) > 0:
-			return &RemoteError{string(message)}
+			return fmt.Errorf("%w: %s", ErrRemote, message)
 		case kind == kindEnd:
 			return nil
 		default:
@@ -128,11 +130,6 @@ func (g *Group) Call(ctx context.Context, to, topic string, request []byte, rece
 	g.signal(to, id, kindStop)
 	return err
 }
-
-// A RemoteError is the text of what another replica's Handler returned.
-type RemoteError struct{ Text string }
-
-func (e *RemoteError) Error() string { return e.Text }
 
 // probe shows the other end that the caller lives, and learns whether it does.
 func (g *Group) probe(ctx context.Context, to string, id int64, fail context.CancelCauseFunc) {

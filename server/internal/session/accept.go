@@ -50,7 +50,7 @@ func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, r *http.Request, 
 	root.Method, root.Params, root.Arguments, root.Cursor = m.Method, m.Params, m.Routing.Arguments, m.Routing.Cursor
 
 	refusal := e.era.identify(e, m)
-	if e.Encoder = c.layer.encoder.In(e.Revision); refusal == nil {
+	if refusal == nil {
 		refusal = e.admit(m)
 	}
 	if refusal != nil {
@@ -66,7 +66,7 @@ func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, r *http.Request, 
 }
 
 func (c *Conn) senderOf(ctx context.Context, r *http.Request) call.Sender {
-	sender := call.Sender{Revision: c.Revision(), Caller: call.CallerOf(ctx)}
+	sender := call.Sender{Encoder: jsonrpc.Encoder{Revision: c.Revision(), ServerInfo: c.layer.encodedInfo}, Caller: call.CallerOf(ctx)}
 	if r != nil {
 		sender.Header, sender.RemoteAddr = r.Header, r.RemoteAddr
 	}

@@ -87,7 +87,7 @@ func (c *Conn) startNotifying() {
 // deliver sends the session's events, as the caller in ctx may see them.
 func (c *Conn) deliver(ctx context.Context, r *http.Request, out Sender) {
 	sender := c.senderOf(ctx, r)
-	sender.Client, sender.Encoder, sender.Session = c.agreed.Load().Client, c.layer.encoder.In(sender.Revision), c
+	sender.Client, sender.Session = c.agreed.Load().Client, c
 	subscriber := call.Outside(ctx, c.layer.Server, &sender)
 	deliver(ctx, sender.Caller, c.subscription.subscriber, func(event subscriptions.Event) error {
 		c.subscription.sending(out, event)

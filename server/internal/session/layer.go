@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server/internal/replica"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -61,7 +61,7 @@ type Layer struct {
 	Config
 	Stateless *Conn // for the HTTP requests that belong to no session
 
-	encoder        jsonrpc.Encoder
+	encodedInfo    string
 	store          store // of the sessions over HTTP
 	calls, listens callSet
 	paused         pausedTable
@@ -73,7 +73,8 @@ type Layer struct {
 
 // New returns a Layer that is ready to serve.
 func New(config Config) *Layer {
-	l := &Layer{Config: config, encoder: jsonrpc.For(protocol.Latest).As(config.Info), store: localStore{}}
+	info, _ := rawjson.Marshal(config.Info) // strings cannot fail
+	l := &Layer{Config: config, encodedInfo: string(info), store: localStore{}}
 	l.calls = callSet{name: "requests", maxCount: l.Limits.Requests, maxBytes: l.Limits.RequestBytes, calls: map[*exchange]struct{}{}}
 	l.listens = callSet{name: "subscriptions", maxCount: l.Limits.Listens, maxBytes: l.Limits.SubscriptionBytes, calls: map[*exchange]struct{}{}}
 	l.paused = pausedTable{limits: &l.Limits, byOwner: map[string]*pausedCalls{}, rounds: map[string]*round{}}
