@@ -143,14 +143,14 @@ func (handshake) ask(ctx context.Context, e *exchange, q call.Question) (json.Ra
 	if err != nil {
 		return nil, &call.Public{Message: "The question could not be sent: the client has no stream open that can carry it.", Cause: err}
 	}
+	var m *jsonrpc.Message
 	select {
-	case m := <-response:
-		return answerIn(m)
+	case m = <-response:
 	case <-c.input.Done():
-		if len(response) > 0 {
-			return answerIn(<-response)
+		if len(response) == 0 {
+			return nil, call.ErrGone
 		}
-		return nil, call.ErrGone
+		m = <-response
 	case <-ctx.Done():
 		cancellation := &protocol.CancelledParams{RequestID: id}
 		if e.sendRequest(to, protocol.ID{}, protocol.NotificationCancelled, cancellation) != nil {
@@ -158,9 +158,6 @@ func (handshake) ask(ctx context.Context, e *exchange, q call.Question) (json.Ra
 		}
 		return nil, context.Cause(ctx)
 	}
-}
-
-func answerIn(m *jsonrpc.Message) (json.RawMessage, error) {
 	if m.Error != nil {
 		return nil, call.Publicf("The client could not answer: %.200s", m.Error.Message)
 	}

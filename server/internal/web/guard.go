@@ -75,11 +75,8 @@ func canonicalOrigin(origin string) string {
 }
 
 func isLoopback(name string) bool {
-	if name == "localhost" || name == "127.0.0.1" {
-		return true
-	}
-	address, err := netip.ParseAddr(name)
-	return err == nil && (address.IsLoopback() || address.IsUnspecified())
+	address, _ := netip.ParseAddr(name)
+	return name == "localhost" || address.IsLoopback() || address.IsUnspecified()
 }
 
 func onLoopback(r *http.Request) bool {

@@ -24,8 +24,6 @@ const (
 	writeChunk     = 2 << 20 // each has WriteTimeout to itself
 )
 
-var contentJSON = []string{typeJSON}
-
 // A stream is the answer to one HTTP request: plain JSON until something must
 // be sent ahead of the reply, and server-sent events from then on. In a session
 // it outlives its response, and can be resumed on another.
@@ -48,7 +46,6 @@ type response struct {
 	http2     bool
 	ended     chan struct{} // closed when the request may return
 	keepAlive *time.Timer
-	extended  time.Time // when its write deadline was last set
 }
 
 func (e *endpoint) newStream(w http.ResponseWriter, r *http.Request) *stream {
@@ -153,8 +150,7 @@ func (s *stream) Reply(reply session.Reply) {
 		_ = s.send(message)
 	case w != nil:
 		h := w.Header()
-		h["Content-Type"] = contentJSON
-		h["Content-Length"] = []string{strconv.Itoa(len(message))}
+		h["Content-Type"], h["Content-Length"] = []string{typeJSON}, []string{strconv.Itoa(len(message))}
 		if status.Code != 0 {
 			delete(h, header.Session) // a refused initialize opens none
 			maps.Copy(h, status.Header)
@@ -205,15 +201,6 @@ func (r *response) announceEvents() {
 func (r *response) idle() {
 	if r.http2 {
 		_ = http.NewResponseController(r.w).SetWriteDeadline(time.Time{})
-		r.extended = time.Time{}
-	}
-}
-
-// extend gives the next write its time. A deadline that has lost less than a tenth of that stands.
-func (r *response) extend(timeout time.Duration) {
-	if time.Since(r.extended) > timeout/10 {
-		r.extended = time.Now()
-		_ = http.NewResponseController(r.w).SetWriteDeadline(r.extended.Add(timeout))
 	}
 }
 
@@ -226,7 +213,7 @@ func (s *stream) write(parts ...[]byte) error {
 	for i, part := range parts {
 		for chunk := range slices.Chunk(part, writeChunk) {
 			if i == 0 || len(chunk) == writeChunk {
-				s.response.extend(s.endpoint.Limits.WriteTimeout)
+				_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(s.endpoint.Limits.WriteTimeout))
 			}
 			if _, err := w.Write(chunk); err != nil {
 				s.release()
