@@ -38,5 +38,6 @@
 // down. To mount it in a program of your own, call [Server.Start],
 // [Server.Handler] and [Server.Shutdown].
 //
-// A [Setting] configures the whole server, and an [Option] one func.
+// A [Setting] configures the whole server, and an [Option] one func. A [Catalog]
+// serves entries that are not funcs, such as tools from a database.
 package server

@@ -33,3 +33,20 @@ func TestOptionalPartsAreLinkedOnlyWhenImported(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionalPartsUseThePublicAPI(t *testing.T) {
+	const module = "github.com/mcpfunc/mcpfunc/"
+	callPath := []string{"internal/call", "server/internal/session", "server/internal/replica", "server/internal/bind", "server/internal/web", "server/internal/pipe"}
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, listed)
+	}
+	for line := range strings.Lines(strings.ReplaceAll(string(listed), module, "./")) {
+		pkg, imports, _ := strings.Cut(strings.TrimPrefix(line, "./"), " ")
+		for _, private := range callPath {
+			if pkg != "server" && pkg != "context" && !slices.Contains(callPath, pkg) && slices.Contains(strings.Fields(imports), "./"+private) {
+				t.Errorf("%s imports %s", pkg, private)
+			}
+		}
+	}
+}

@@ -70,9 +70,13 @@ func (s *Server) Method(name string, fn any, options ...Option) {
 	must(s.register(kindMethod, name, fn, options, false))
 }
 
+func (s *Server) newSpec(kind Kind) *entrySpec {
+	return &entrySpec{options: options{server: s, kind: kind}}
+}
+
 // register makes an entry of a func, and adds it. key is the URI of a resource, or the name of a method.
 func (s *Server) register(kind Kind, key string, fn any, given []Option, replace bool) error {
-	o := &entrySpec{options: options{server: s, kind: kind}}
+	o := s.newSpec(kind)
 	h, err := s.binder.NewHandler(fn, &o.bind, &o.Descriptor)
 	if err != nil {
 		return fmt.Errorf("%v: %w", kind, err)
@@ -145,10 +149,10 @@ func isDep(t reflect.Type) bool {
 // have begun with a good result, no timeout or cancellation interrupts them.
 //
 // Provide panics on a bad signature, a second provider of T, or a server that has started.
-func (s *Server) Provide(fn any, given ...Option) {
+func (s *Server) Provide(fn any, options ...Option) {
 	s.configure("Provide", func() error {
-		o := options{server: s, kind: kindProvider}
-		if err := o.apply(given); err != nil {
+		o := s.newSpec(kindProvider)
+		if err := o.apply(options); err != nil {
 			return fmt.Errorf("provider: %w", err)
 		}
 		return s.binder.AddProvider(fn, o.bind.Params, false)
