@@ -57,7 +57,7 @@ func (e *entrySpec) Admit(r *call.Request) error {
 
 // checkUse is the part of Admit that follows the look-up.
 func (e *entrySpec) checkUse(ctx *Context, r *call.Request) error {
-	if sender := r.Call.Sender(); sender.Mirrored {
+	if sender := r.Call.Sender(); sender.MustMirror {
 		if failure := header.CheckMirrors(sender.Header, e.mirrors, r.Arguments); failure != nil {
 			return failure
 		}

@@ -92,35 +92,35 @@ func (o *options) setURI(uri string) (err error) {
 }
 
 // newEntry checks what the options say, and wraps the handler as they ask.
-func (o *entrySpec) newEntry(handler Handler) (e Entry, err error) {
-	e = Entry{Kind: o.kind, Name: o.Name, Meta: o.meta, spec: o}
-	if o.kind == KindResource {
-		e.Name, handler = o.template.String(), withCacheHints(o.cache, handler)
-		if o.Name = cmp.Or(o.Name, e.Name); len(o.template.Vars()) > 0 {
-			e.Kind = KindTemplate
+func (e *entrySpec) newEntry(handler Handler) (entry Entry, err error) {
+	entry = Entry{Kind: e.kind, Name: e.Name, Meta: e.meta, spec: e}
+	if e.kind == KindResource {
+		entry.Name, handler = e.template.String(), withCacheHints(e.cache, handler)
+		if e.Name = cmp.Or(e.Name, entry.Name); len(e.template.Vars()) > 0 {
+			entry.Kind = KindTemplate
 		}
 	}
 	switch {
-	case e.Name == "":
-		return e, errors.New(`it has no name; give it one with server.Name("...")`)
-	case e.Kind == KindTool && (len(e.Name) > 128 || !consistsOf(e.Name, "_-./")):
-		return e, fmt.Errorf("a tool's name has up to 128 ASCII letters, digits, _, -, . and /, and %q does not; give another with server.Name", e.Name)
-	case e.Kind == KindResource && o.lister != nil:
-		return e, errors.New("server.Listing is for a template, and a fixed URI is listed already; remove it")
-	case o.fn == nil || o.meta != nil || o.annotations != nil:
-		err = checkListable(e)
+	case entry.Name == "":
+		return entry, errors.New(`it has no name; give it one with server.Name("...")`)
+	case entry.Kind == KindTool && (len(entry.Name) > 128 || !consistsOf(entry.Name, "_-./")):
+		return entry, fmt.Errorf("a tool's name has up to 128 ASCII letters, digits, _, -, . and /, and %q does not; give another with server.Name", entry.Name)
+	case entry.Kind == KindResource && e.lister != nil:
+		return entry, errors.New("server.Listing is for a template, and a fixed URI is listed already; remove it")
+	case e.fn == nil || e.meta != nil || e.annotations != nil:
+		err = checkListable(entry)
 	}
 	if err == nil {
-		o.mirrors, err = header.Mirrors(o.InputSchema)
+		e.mirrors, err = header.Mirrors(e.InputSchema)
 	}
-	if o.replayable {
+	if e.replayable {
 		handler = replaying(handler)
 	}
-	if o.timeout > 0 {
-		handler = timed(o.timeout, handler)
+	if e.timeout > 0 {
+		handler = timed(e.timeout, handler)
 	}
-	o.serve = chain(o.middleware, handler)
-	return e, err
+	e.serve = chain(e.middleware, handler)
+	return entry, err
 }
 
 // checkListable makes sure that an entry cannot break the list that it is in.

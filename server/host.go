@@ -69,7 +69,7 @@ func (s host) Read(r *call.Request) (_ []protocol.ResourceContents, err error) {
 			return nil, fmt.Errorf("reading %.200q: resources are nested deeper than the limit of %d, which may be a cycle", r.Name, maxReadDepth)
 		}
 	}
-	result, err := r.Drive(r, s.Serve)
+	result, err := r.RunRounds(r, s.Serve)
 	if meant, _ := errors.AsType[*call.Public](err); meant == ErrNotFound { //nolint:errorlint // it must read as a hidden resource does
 		return nil, call.NoResource(r.Name)
 	}

@@ -38,7 +38,7 @@ func chain(middleware []Middleware, last Handler) Handler {
 				case r.Parent != nil:
 					return inner(derived)
 				case r.Call.Detached(): // no retry will bring the answers to a NeedInput
-					return r.Call.Agree(r.Drive(derived, inner))
+					return r.Call.Agree(r.RunRounds(derived, inner))
 				}
 				return r.Call.Agree(inner(derived))
 			})

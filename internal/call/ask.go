@@ -106,9 +106,9 @@ func (*InputRequired) Unwrap() error { return ErrInputRequired }
 
 const maxRounds = 100
 
-// Drive serves r again and again, with the answers that each round required,
+// RunRounds serves r again and again, with the answers that each round required,
 // for a recipient that cannot be sent an InputRequired.
-func (r *Request) Drive(ctx context.Context, serve func(context.Context) (protocol.Result, error)) (protocol.Result, error) {
+func (r *Request) RunRounds(ctx context.Context, serve func(context.Context) (protocol.Result, error)) (protocol.Result, error) {
 	for range maxRounds {
 		result, err := serve(ctx)
 		required, ok := errors.AsType[*InputRequired](err)

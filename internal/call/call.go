@@ -47,7 +47,7 @@ type Recipient interface {
 	Notify(method string, params any)
 	// Ask waits for the answer to a question, or returns [ErrAskAgain].
 	Ask(context.Context, Question) (json.RawMessage, error)
-	// Reply is called once, when the call ends or leaves this recipient.
+	// Reply gives the outcome to whichever is the recipient when the call ends.
 	Reply(Outcome)
 }
 

@@ -60,7 +60,7 @@ type Sender struct {
 	Session         Session // nil for a modern request
 	Header          http.Header
 	RemoteAddr      string // of the HTTP connection, which may be a proxy's
-	Mirrored        bool   // Header must repeat the arguments that the tool marks
+	MustMirror      bool   // Header must repeat the arguments that the tool marks
 	Meta            json.RawMessage
 	LogLevel        protocol.LogLevel // empty if the client wants no logs
 }

@@ -37,7 +37,7 @@ func weigh(m *jsonrpc.Message) int {
 // called exactly once: before Accept returns nil, or else some time after the Job has begun.
 func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, r *http.Request, out Stream) Job {
 	if !m.IsRequest() {
-		if !c.take(m) {
+		if !c.receive(m) {
 			c.store.forward(ctx, c, m)
 		}
 		return nil
@@ -51,7 +51,7 @@ func (c *Conn) Accept(ctx context.Context, m *jsonrpc.Message, r *http.Request, 
 
 	refusal := e.era.identify(e, m)
 	if refusal == nil {
-		refusal = e.admit(m)
+		refusal = e.check(m)
 	}
 	if refusal != nil {
 		e.Reply(call.Outcome{Refusal: refusal})
@@ -73,9 +73,9 @@ func (c *Conn) senderOf(ctx context.Context, r *http.Request) call.Sender {
 	return sender
 }
 
-// admit checks a request, and takes its share of the limits.
-func (e *exchange) admit(m *jsonrpc.Message) *call.Refusal {
-	c, due := e.conn, &e.conn.calls
+// check checks a request, and takes its share of the limits.
+func (e *exchange) check(m *jsonrpc.Message) *call.Refusal {
+	c, pending := e.conn, &e.conn.calls
 	if len(e.Client.Capabilities)+len(e.Client.Info) > maxClientBytes {
 		return badRequest(invalidParams("clientInfo and capabilities are over the limit of %d bytes", maxClientBytes))
 	}
@@ -84,15 +84,16 @@ func (e *exchange) admit(m *jsonrpc.Message) *call.Refusal {
 	}
 	failure := cmp.Or(e.readTarget(m), checkMaps(m))
 	if e.call.Root.Builtin = e.builtin(m.Method); m.Method == protocol.MethodListen && failure == nil {
-		e.set, due, failure = &c.layer.listens, &c.streams, e.readFilter()
+		e.set, pending, failure = &c.layer.listens, &c.streams, e.readFilter()
 	}
 	if failure != nil {
 		return &call.Refusal{Failure: failure}
 	}
-	if refusal := c.track(e, due); refusal != nil {
+	if refusal := c.track(e, pending); refusal != nil {
 		return refusal
 	}
-	if refusal := e.set.add(e, e.Header == nil && e.listen == nil); refusal != nil {
+	patient := e.Header == nil && e.listen == nil // only an HTTP client can be told to come back
+	if refusal := e.set.add(e, patient); refusal != nil {
 		return refusal
 	}
 	if e.listen != nil {

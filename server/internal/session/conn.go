@@ -36,7 +36,7 @@ type Conn struct {
 type pipe struct {
 	ctx       context.Context
 	request   *http.Request
-	out       Sender
+	out       Output
 	notifying sync.Once
 }
 
@@ -49,7 +49,7 @@ func (l *Layer) newConn(s store) *Conn {
 
 // Connect returns the Conn for a pipe, which ends with the caller's token. Messages that
 // belong to no request go to out. r is nil unless an HTTP request holds the pipe open.
-func (l *Layer) Connect(ctx context.Context, r *http.Request, out Sender) *Conn {
+func (l *Layer) Connect(ctx context.Context, r *http.Request, out Output) *Conn {
 	c := l.newConn(localStore{})
 	c.pipe = &pipe{ctx: context.WithoutCancel(ctx), request: r, out: out}
 	l.pipes.Store(c, nil)
@@ -76,8 +76,8 @@ func (c *Conn) Revision() protocol.Revision {
 	return protocol.Latest
 }
 
-// take takes in a notification or an answer, and reports whether it was for something here.
-func (c *Conn) take(m *jsonrpc.Message) bool {
+// receive takes in a notification or an answer, and reports whether it was for something here.
+func (c *Conn) receive(m *jsonrpc.Message) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch m.Method {
@@ -101,7 +101,7 @@ func (c *Conn) take(m *jsonrpc.Message) bool {
 }
 
 // track makes a request one that can be cancelled, and that Drain waits for.
-func (c *Conn) track(e *exchange, due *counter) *call.Refusal {
+func (c *Conn) track(e *exchange, pending *counter) *call.Refusal {
 	if c.isStateless() {
 		return nil
 	}
@@ -113,8 +113,8 @@ func (c *Conn) track(e *exchange, due *counter) *call.Refusal {
 	if _, taken := c.running[e.ID]; taken {
 		return badRequest(jsonrpc.Invalid("id %.80s belongs to a request that is still running", e.ID))
 	}
-	c.running[e.ID], e.due = e, due
-	due.add(1)
+	c.running[e.ID], e.pending = e, pending
+	pending.add(1)
 	return nil
 }
 

@@ -52,7 +52,7 @@ func (modern) identify(e *exchange, m *jsonrpc.Message) *call.Refusal {
 	if !named.Supported() {
 		return unsupportedRevision(named)
 	}
-	e.Revision, e.Mirrored = named, e.Header.Get(header.Revision) == string(named)
+	e.Revision, e.MustMirror = named, e.Header.Get(header.Revision) == string(named)
 	e.Client = call.Client{Info: meta.ClientInfo, Capabilities: meta.ClientCapabilities}
 	e.state, e.answers = meta.RequestState, meta.InputResponses
 	switch {
@@ -83,10 +83,10 @@ func (modern) serve(e *exchange) (protocol.Result, error) {
 		if err != nil {
 			return nil, e.rejectState(err)
 		}
-		if s.Round > 0 {
-			return nil, e.resume(s.Call)
+		if s.Paused > 0 {
+			return nil, e.resume(s.ID) // without an error, nobody gets this outcome
 		}
-		e.call.ID(s.Call)
+		e.call.ID(s.ID)
 		r.State = s.Own
 	}
 	result, err := e.conn.layer.Server.Serve(r)
@@ -99,7 +99,7 @@ func (modern) serve(e *exchange) (protocol.Result, error) {
 			return nil, err
 		}
 	}
-	sealed := e.sealState(state{Call: e.call.ID(""), Own: required.State}, time.Now().Add(e.conn.layer.Limits.Question))
+	sealed := e.sealState(state{ID: e.call.ID(""), Own: required.State}, time.Now().Add(e.conn.layer.Limits.Question))
 	return &protocol.InputRequiredResult{Questions: required.Questions, RequestState: sealed}, nil
 }
 
@@ -132,7 +132,7 @@ func (handshake) identify(e *exchange, m *jsonrpc.Message) *call.Refusal {
 }
 
 func (handshake) serve(e *exchange) (protocol.Result, error) {
-	return e.call.Root.Drive(&e.call.Root, e.conn.layer.Server.Serve)
+	return e.call.Root.RunRounds(&e.call.Root, e.conn.layer.Server.Serve)
 }
 
 // In a session, a 404 would mean that the session has ended.

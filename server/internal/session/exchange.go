@@ -21,14 +21,14 @@ type exchange struct {
 	progressToken  protocol.ID
 	state, answers json.RawMessage // of a modern retry
 	weight         int             // about the bytes that it holds, but for its header
-	due            *counter        // nil if the Conn does not wait for its reply
+	pending        *counter        // nil if the Conn does not wait for its reply
 
 	call   call.Call
 	set    *callSet
 	listen *listen // nil unless it is one
 	pause  pause
 
-	first  atomic.Pointer[exchange] // whose call it answers for: itself, or the one that a retry has resumed
+	first  atomic.Pointer[exchange] // began the call that will reply: this exchange or, once a retry has resumed a call, that call's
 	status atomic.Int32
 
 	writing  sync.Mutex // keeps the reply behind every notification, and progress in order
@@ -121,7 +121,7 @@ func (e *exchange) Send(message []byte) error {
 }
 
 // sendRequest sends a request or, if id is zero, a notification.
-func (e *exchange) sendRequest(to Sender, id protocol.ID, method string, params any) (err error) {
+func (e *exchange) sendRequest(to Output, id protocol.ID, method string, params any) (err error) {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	if *buffer, err = e.Encoder.AppendRequest((*buffer)[:0], id, method, params); err != nil {
@@ -159,9 +159,9 @@ func (e *exchange) write(reply Reply, endsListen bool) {
 	if !e.status.CompareAndSwap(awaited, answered) {
 		reply, endsListen = Reply{Early: reply.Early}, false
 	}
-	if e.due != nil {
+	if e.pending != nil {
 		e.conn.untrack(e)
-		defer e.due.add(-1)
+		defer e.pending.add(-1)
 	}
 	e.writing.Lock()
 	defer e.writing.Unlock()

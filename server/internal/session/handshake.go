@@ -85,7 +85,7 @@ func (c *Conn) startNotifying() {
 }
 
 // deliver sends the session's events, as the caller in ctx may see them.
-func (c *Conn) deliver(ctx context.Context, r *http.Request, out Sender) {
+func (c *Conn) deliver(ctx context.Context, r *http.Request, out Output) {
 	sender := c.senderOf(ctx, r)
 	sender.Client, sender.Session = c.agreed.Load().Client, c
 	subscriber := call.Outside(ctx, c.layer.Server, &sender)
@@ -134,7 +134,7 @@ func (handshake) ask(ctx context.Context, e *exchange, q call.Question) (json.Ra
 	response := make(chan *jsonrpc.Message, 1)
 	c.asked.Store(id, response)
 	defer c.asked.Delete(id)
-	var to Sender = e
+	var to Output = e
 	err := e.sendRequest(to, id, q.Params.Method(), q.Params)
 	if errors.Is(err, ErrCannotStream) {
 		to = sessionStream{c}

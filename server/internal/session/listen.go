@@ -166,7 +166,7 @@ func deliver(ctx context.Context, caller *call.Caller, from *subscriptions.Subsc
 }
 
 // notify sends the notification of an event, unless the sender of r may not have it.
-func (l *Layer) notify(r *call.Request, event subscriptions.Event, out Sender) (err error) {
+func (l *Layer) notify(r *call.Request, event subscriptions.Event, out Output) (err error) {
 	if event.Kind == subscriptions.ResourceUpdated && !l.Server.MayRead(r, event.Key) {
 		return nil
 	}

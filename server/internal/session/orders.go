@@ -100,7 +100,7 @@ func (s *sharedStore) serveOrder(ctx context.Context, request []byte, reply func
 		if err := rawjson.Unmarshal(argument, &m); err != nil {
 			return err
 		}
-		c.take(&jsonrpc.Message{ID: m.ID, Method: m.Method, Params: m.Params, Result: m.Result, Error: m.Error})
+		c.receive(&jsonrpc.Message{ID: m.ID, Method: m.Method, Params: m.Params, Result: m.Result, Error: m.Error})
 		return nil
 	}
 	if string(op) != opRelease { // the record names this copy before it has finished taking over

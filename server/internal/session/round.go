@@ -40,7 +40,7 @@ func (modern) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMe
 		return nil, call.ErrAskAgain
 	}
 	l.paused.add(first, e, r)
-	sealed := first.sealState(state{Call: r.id, Round: 1}, q.Deadline)
+	sealed := first.sealState(state{ID: r.id, Paused: 1}, q.Deadline)
 	e.Reply(call.Outcome{Result: &protocol.InputRequiredResult{Questions: protocol.Questions{q.Key: q.Params}, RequestState: sealed}, Early: true})
 	select {
 	case answers := <-r.answers:
@@ -67,7 +67,7 @@ func (r *round) watch(c *Conn) {
 // Notify implements call.Recipient. Between requests, nothing can carry a notification.
 func (*round) Notify(string, any) {}
 
-// Ask implements call.Recipient. A question waits for the retry, which it then answers.
+// Ask implements call.Recipient. A second question waits until the retry has come, and is then sent as its reply.
 func (r *round) Ask(ctx context.Context, _ call.Question) (json.RawMessage, error) {
 	select {
 	case <-r.over:
@@ -85,7 +85,8 @@ func (r *round) Reply(o call.Outcome) {
 
 func (r *round) close() { r.closing.Do(func() { close(r.over) }) }
 
-// resume gives this retry to the paused call that its state names. After an error, that call is as it was.
+// resume gives this retry to the paused call that its state names. That call replies to it, and the outcome of
+// the retry's own call is dropped. After an error, the paused call is as it was.
 func (e *exchange) resume(roundID string) error {
 	l := e.conn.layer
 	if replica, ok := l.Replicas.Elsewhere(roundID); ok {
@@ -101,7 +102,7 @@ func (e *exchange) resume(roundID string) error {
 		return e.rejectState(errors.New("the state was used already, or its call has ended"))
 	}
 	paused := &r.first.call
-	if !e.call.Redirect(e, nil, &e.Sender) { // from here on, the paused call answers this request
+	if !e.call.Redirect(e, nil, &e.Sender) { // a shutdown has answered the retry already
 		paused.Stop(call.ErrShutdown)
 		return nil
 	}
@@ -121,8 +122,8 @@ const stateVersion = 1
 // state is what a sealed requestState holds.
 type state struct {
 	Version int    `json:"v"`
-	Call    string `json:"call"`            // the id of the round, or else of the call
-	Round   int    `json:"round,omitempty"` // 0 if no handler is waiting
+	ID      string `json:"call"`            // of the round if a handler is paused, or else of the call
+	Paused  int    `json:"round,omitempty"` // more than 0 if one is
 	Own     []byte `json:"own,omitempty"`   // of a handler that drives its own rounds
 }
 

@@ -62,7 +62,7 @@ func (c *Conn) ID() string { return c.session.id }
 
 // Push sends a session's notifications until ctx ends, out fails, the session ends or another
 // Push takes over. A client that has resumed may have lost some, so it gets one for each subscription.
-func (c *Conn) Push(ctx context.Context, r *http.Request, out Sender, resumed bool) {
+func (c *Conn) Push(ctx context.Context, r *http.Request, out Output, resumed bool) {
 	c.streams.add(1)
 	defer c.streams.add(-1)
 	defer c.layer.sessions.use(c.session.id, c.session.owner)

@@ -5,16 +5,16 @@ import (
 	"net/http"
 )
 
-// A Sender sends messages to a client. It does not keep them, and may use their spare capacity.
-type Sender interface{ Send(message []byte) error }
+// An Output sends messages to a client. It does not keep them, and may use their spare capacity.
+type Output interface{ Send(message []byte) error }
 
-// ErrCannotStream is the error of a Sender whose client takes nothing but the reply.
+// ErrCannotStream is the error of an Output whose client takes nothing but the reply.
 var ErrCannotStream = errors.New("the client does not accept text/event-stream")
 
 // A Stream carries the messages that belong to one request. If it has a method
 // CloseStream, that ends a connection whose client will come back for the rest.
 type Stream interface {
-	Sender
+	Output
 	Reply(Reply)
 }
 

@@ -35,7 +35,7 @@ type subscription struct {
 
 // An openStream is the stream that a session has open now.
 type openStream struct {
-	Sender
+	Output
 	cancel  context.CancelCauseFunc
 	stopped chan struct{}
 }
@@ -138,8 +138,8 @@ func (s *subscription) close() {
 }
 
 // attach makes out the session's stream until stop is called. The context ends when it must give way.
-func (s *subscription) attach(ctx context.Context, out Sender) (_ context.Context, stop func()) {
-	o := &openStream{Sender: out, stopped: make(chan struct{})}
+func (s *subscription) attach(ctx context.Context, out Output) (_ context.Context, stop func()) {
+	o := &openStream{Output: out, stopped: make(chan struct{})}
 	ctx, o.cancel = context.WithCancelCause(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -165,11 +165,11 @@ func (s *subscription) attach(ctx context.Context, out Sender) (_ context.Contex
 }
 
 // sending notes an event that is about to be written to out. If another stream has taken over, that one gets it too.
-func (s *subscription) sending(out Sender, event subscriptions.Event) {
+func (s *subscription) sending(out Output, event subscriptions.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.unconfirmed[event] = time.Now()
-	if s.stream != nil && s.stream.Sender != out {
+	if s.stream != nil && s.stream.Output != out {
 		s.subscriber.Offer(event)
 	}
 }

@@ -73,7 +73,7 @@ func (e *endpoint) post(w http.ResponseWriter, r *http.Request, sessionID string
 	case failure != nil:
 		fail(w, http.StatusBadRequest, id, failure)
 		return
-	case m != nil && m.Routing.Revision != nil:
+	case m != nil && m.Routing.Revision != nil: // a modern request is in no session
 	case m != nil && m.Method == protocol.MethodInitialize:
 		out.session = e.OpenSession(r.Context())
 		w.Header().Set(header.Session, out.session.ID())
