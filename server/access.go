@@ -13,10 +13,8 @@ func (e Entry) VisibleTo(ctx *Context) bool { return e.spec != nil && e.spec.vis
 func (e *entrySpec) restricted() bool { return len(e.rules)+len(e.guards) > 0 }
 
 func (e *entrySpec) visibleTo(ctx *Context) bool {
-	if len(e.rules) > 0 {
-		call.From(ctx).Call.MarkPersonal()
-	}
 	for _, rule := range e.rules {
+		call.From(ctx).Call.MarkPersonal()
 		if !rule(ctx) {
 			return false
 		}
@@ -69,8 +67,7 @@ func (e *entrySpec) checkUse(ctx *Context, r *call.Request) error {
 func (e *entrySpec) readableBy(r *call.Request) bool {
 	defer r.LogPanic()
 	e.match(r)
-	ctx := From(r)
-	return e.visibleTo(ctx) && e.checkGuards(ctx) == nil
+	return e.visibleTo(From(r)) && e.checkGuards(From(r)) == nil
 }
 
 // errUnknown is the one error for what does not exist and what the caller may not see.

@@ -23,9 +23,12 @@ type Delegate struct {
 	Done func(result json.RawMessage, failure *protocol.Error)
 }
 
+// ErrDetached is the error of [Detach] for a call that has left its request already.
+var ErrDetached = call.ErrDetached
+
 // Detach answers the request of ctx with reply now, and sends the rest of the call to a Delegate.
-// Middleware calls it, and then next as usual. The call keeps its goroutine, its Context and
-// its limits, and a shutdown waits for it. It ends by itself or by stop, which lets a commit finish.
+// Middleware calls it, and then next as usual. The call keeps its goroutine, its Context and its limits, but not
+// the deadlines that middleware has set so far. A shutdown waits for it. It ends by itself or by stop, which lets a commit finish.
 func Detach(ctx context.Context, reply protocol.Result, to Delegate) (stop context.CancelCauseFunc, err error) {
 	r := call.From(ctx)
 	if r == nil || r.Parent != nil || to.Ask == nil || to.Progress == nil || to.Done == nil {
@@ -67,4 +70,17 @@ func (d *delegate) Reply(o call.Outcome) {
 	failure := *refusal.Failure
 	failure.Code = failure.Code.In(sender.Revision)
 	d.funcs.Done(nil, &failure)
+}
+
+// outliving is the context of the rest of a detached call: it has middleware's values, and none of the request's deadlines.
+type outliving struct {
+	context.Context
+	values context.Context
+}
+
+func (c outliving) Value(key any) any {
+	if value := c.values.Value(key); value != nil {
+		return value
+	}
+	return c.Context.Value(key)
 }

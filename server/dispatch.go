@@ -19,14 +19,8 @@ func (s *Server) dispatch(ctx *Context) (protocol.Result, error) {
 		return r.Builtin(ctx)
 	}
 	switch r.Method {
-	case protocol.MethodListTools:
-		return s.list(ctx, KindTool)
-	case protocol.MethodListPrompts:
-		return s.list(ctx, KindPrompt)
-	case protocol.MethodListResources:
-		return s.listResources(ctx)
-	case protocol.MethodListResourceTemplates:
-		return s.list(ctx, KindTemplate)
+	case protocol.MethodListTools, protocol.MethodListPrompts, protocol.MethodListResources, protocol.MethodListResourceTemplates:
+		return s.list(ctx, listedBy[r.Method])
 	case protocol.MethodComplete:
 		return s.complete(ctx)
 	case protocol.MethodDiscover:
@@ -39,7 +33,7 @@ func (s *Server) dispatch(ctx *Context) (protocol.Result, error) {
 		return nil, err
 	}
 	if r.Parent == nil {
-		r.Call.SetRules(e)
+		r.Call.Entry.Store(e)
 	}
 	return e.serve(ctx)
 }

@@ -150,7 +150,7 @@ func withCacheHints(cache protocol.Cache, next Handler) Handler {
 			return result, err
 		}
 		hinted := *read
-		if hinted.Cache = cmp.Or(read.Cache, cache); call.From(ctx).Call.Personal() > 0 {
+		if hinted.Cache = cmp.Or(read.Cache, cache); call.From(ctx).Call.Personal() {
 			hinted.Scope = protocol.CachePrivate
 		}
 		return &hinted, err

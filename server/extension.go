@@ -1,13 +1,13 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/server/internal/session"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -42,7 +42,7 @@ func (s *Server) Topic(field string, kind subscriptions.Kind, describe func(ctx 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.topics.Store(new(append(slices.Clip(host{s}.Topics()), session.Topic{
-		Field: field, Kind: kind, Describe: func(r *call.Request, key string) (any, error) { return describe(From(r), key) },
+		Field: field, Kind: kind, Describe: func(ctx context.Context, key string) (any, error) { return describe(From(ctx), key) },
 	})))
 }
 

@@ -30,9 +30,16 @@ func (s host) best(r *call.Request) (*entrySpec, error) {
 	return s.lookUp(From(r), r, func(*entrySpec) bool { return true })
 }
 
-func (s host) Has(r *call.Request) bool {
-	e, err := s.best(r)
-	return e != nil || err != nil
+func (s host) Readmit(retry *call.Request, entry call.Rules) error {
+	if entry != nil {
+		if err := entry.Admit(retry); err != nil {
+			return err
+		}
+	}
+	if now, err := s.best(retry); err != nil || now == nil || now == entry {
+		return err
+	}
+	return s.Admit(retry)
 }
 
 func (s host) Match(r *call.Request) []uritemplate.Value {
@@ -43,14 +50,15 @@ func (s host) Match(r *call.Request) []uritemplate.Value {
 	return read.Variables
 }
 
-func (s host) MayRead(subscriber *call.Request, uri string) bool {
+// MayRead denies a URI that no entry has if there are mounts: a catalog may hide it from this caller alone.
+func (s host) MayRead(ctx context.Context, uri string) bool {
 	if len(s.catalogs) == 1 && !s.registry.restricted.Load() {
 		return true
 	}
-	defer subscriber.LogPanic() // a catalog that panics denies, as one that fails does
-	read := subscriber.Reading(subscriber, uri)
+	read := call.From(ctx).Reading(ctx, uri)
+	defer read.LogPanic()
 	e, err := s.best(read)
-	return err == nil && (e == nil || e.readableBy(read))
+	return err == nil && (e == nil && len(s.catalogs) == 1 || e != nil && e.readableBy(read))
 }
 
 const maxReadDepth = 32

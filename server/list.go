@@ -18,6 +18,10 @@ import (
 // cachedEntries bounds the encoded pages of one snapshot, by the entries in them.
 const cachedEntries = 50_000
 
+var listedBy = map[string]Kind{
+	protocol.MethodListTools: KindTool, protocol.MethodListPrompts: KindPrompt, protocol.MethodListResources: KindResource, protocol.MethodListResourceTemplates: KindTemplate,
+}
+
 // A snapshot is one list at one version of the catalogs.
 type snapshot struct {
 	versions []uint64
@@ -41,8 +45,7 @@ func (s *Server) Entries(ctx *Context, kind Kind) ([]Entry, error) {
 }
 
 func (s *Server) snapshot(ctx *Context, kind Kind) (*snapshot, error) {
-	c := call.From(ctx).Call
-	looks, lists, versions := c.Personal(), make([][]Entry, 0, 4), make([]uint64, 0, 4)
+	lists, versions := make([][]Entry, 0, 4), make([]uint64, 0, 4)
 	for _, catalog := range s.catalogs {
 		entries, version, err := catalog.List(ctx, kind)
 		if err != nil {
@@ -50,7 +53,7 @@ func (s *Server) snapshot(ctx *Context, kind Kind) (*snapshot, error) {
 		}
 		lists, versions = append(lists, entries), append(versions, version)
 	}
-	personal := c.Personal() != looks // a catalog has looked at the caller, so its version is not everybody's
+	personal := len(lists) > 1 && call.From(ctx).Call.Personal() // a catalog, or middleware for it, has looked at the caller
 	reusable := !personal && !slices.Contains(versions, 0)
 	if last, ok := s.snapshots.Load(kind); ok && reusable && slices.Equal(last.(*snapshot).versions, versions) {
 		return last.(*snapshot), nil
@@ -86,6 +89,13 @@ func (s *Server) list(ctx *Context, kind Kind) (protocol.Result, error) {
 	list, err := s.snapshot(ctx, kind)
 	if err != nil {
 		return nil, err
+	}
+	if kind == KindResource {
+		if templates, err := s.snapshot(ctx, KindTemplate); err != nil {
+			return nil, err
+		} else if len(templates.listers) > 0 {
+			return s.listWith(ctx, list, templates.listers, after)
+		}
 	}
 	rest, sender, cache := list.after(after), r.Call.Sender(), s.listCache
 	key := pageKey{revision: sender.Revision, rest: len(rest)}
@@ -155,27 +165,12 @@ type pageKey struct {
 	shown    string
 }
 
-// listResources merges the fixed resources with those that templates list.
-func (s *Server) listResources(ctx *Context) (protocol.Result, error) {
-	templates, err := s.snapshot(ctx, KindTemplate)
-	if err != nil {
-		return nil, err
-	}
-	if len(templates.listers) == 0 {
-		return s.list(ctx, KindResource)
-	}
+// listWith serves a page of the fixed resources together with those that templates list.
+func (s *Server) listWith(ctx *Context, fixed *snapshot, listers []Entry, after string) (_ protocol.Result, err error) {
 	r, size := call.From(ctx), s.limits.PageSize
-	after, err := readCursor(r)
-	if err != nil {
-		return nil, err
-	}
-	fixed, err := s.snapshot(ctx, KindResource)
-	if err != nil {
-		return nil, err
-	}
 	visible, _ := visibleOf(ctx, fixed.after(after), size+1)
 	found, private := describe(visible, asResource), fixed.ruled
-	for _, e := range templates.listers {
+	for _, e := range listers {
 		if found, err = appendListed(ctx, found, e, after, size+1); err != nil {
 			return nil, err
 		}
@@ -187,7 +182,7 @@ func (s *Server) listResources(ctx *Context) (protocol.Result, error) {
 	if len(found) > size {
 		page.Resources, page.NextCursor = found[:size], cursorAfter(r, found[size-1].URI)
 	}
-	if private || r.Call.Personal() > 0 {
+	if private || r.Call.Personal() {
 		page.Scope = protocol.CachePrivate
 	}
 	return r.Call.Sender().Encoder.Encode(page)

@@ -31,16 +31,19 @@ func chain(middleware []Middleware, last Handler) Handler {
 		inner := last.serve
 		last = func(ctx *Context) (protocol.Result, error) {
 			r := call.From(ctx)
+			detachedBefore := r.Call.Detached()
 			return around(ctx, func(derived context.Context) (protocol.Result, error) {
 				switch {
 				case call.From(derived) != r:
 					return nil, errors.New("middleware must call next with its own context, or with one derived from it")
 				case r.Parent != nil:
 					return inner(derived)
-				case r.Call.Detached(): // no retry will bring the answers to a NeedInput
-					return r.Call.Agree(r.RunRounds(derived, inner))
+				case !r.Call.Detached():
+					return r.Call.Agree(inner(derived))
+				case !detachedBefore:
+					derived = outliving{r, context.WithoutCancel(derived)}
 				}
-				return r.Call.Agree(inner(derived))
+				return r.Call.Agree(r.RunRounds(derived, inner)) // no retry will bring the answers to a NeedInput
 			})
 		}
 	}

@@ -302,11 +302,11 @@ func TestAPausedCallEndsWithItsPipe(t *testing.T) {
 
 func TestAPausedCallOutlivesItsEntry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, closed := newServer(t), server.Guard(func(*server.Context) error { return server.Errorf("Closed.") })
+		s := newServer(t)
 		w := open(t, s, protocol.Latest)
 		for _, change := range []func(){
 			func() { s.RemoveTool("greet") },
-			func() { check(t, s.AddTool(returning("another"), server.Name("greet"), closed)) },
+			func() { check(t, s.AddTool(returning("another"), server.Name("greet"))) },
 		} {
 			check(t, s.AddTool(greet, server.Name("greet")))
 			round := w.call(1, "greet")

@@ -142,6 +142,6 @@ var changeEvents = map[Kind]subscriptions.Kind{
 func (s *Server) changed(kind Kind) {
 	s.registry.of(kind).changes.Add(1)
 	if event, ok := changeEvents[kind]; ok && s.frozen {
-		s.Publish(subscriptions.Event{Kind: event})
+		s.notify(event, "")
 	}
 }

@@ -137,7 +137,7 @@ func (s *Server) freeze() error {
 		return err
 	}
 	var problems []error
-	for _, kind := range []Kind{KindTool, KindPrompt, KindResource, KindTemplate, kindMethod} {
+	for kind := KindTool; kind <= kindMethod; kind <<= 1 {
 		for _, e := range s.registry.sorted(kind).entries {
 			if err := e.spec.fn.Link(); err != nil {
 				problems = append(problems, fmt.Errorf("%v %s: %w", e.spec.kind, e.spec.fn.Label(), err))
@@ -182,23 +182,19 @@ func (s *Server) Shutdown(ctx context.Context) error {
 }
 
 // NotifyToolsChanged tells every subscriber to list the tools again.
-func (s *Server) NotifyToolsChanged() {
-	s.Publish(subscriptions.Event{Kind: subscriptions.ToolsChanged})
-}
+func (s *Server) NotifyToolsChanged() { s.notify(subscriptions.ToolsChanged, "") }
 
 // NotifyPromptsChanged tells every subscriber to list the prompts again.
-func (s *Server) NotifyPromptsChanged() {
-	s.Publish(subscriptions.Event{Kind: subscriptions.PromptsChanged})
-}
+func (s *Server) NotifyPromptsChanged() { s.notify(subscriptions.PromptsChanged, "") }
 
 // NotifyResourcesChanged tells every subscriber to list the resources again.
-func (s *Server) NotifyResourcesChanged() {
-	s.Publish(subscriptions.Event{Kind: subscriptions.ResourcesChanged})
-}
+func (s *Server) NotifyResourcesChanged() { s.notify(subscriptions.ResourcesChanged, "") }
 
 // NotifyResourceUpdated tells every subscriber to uri to read it again.
-func (s *Server) NotifyResourceUpdated(uri string) {
-	s.Publish(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: uri})
+func (s *Server) NotifyResourceUpdated(uri string) { s.notify(subscriptions.ResourceUpdated, uri) }
+
+func (s *Server) notify(kind subscriptions.Kind, key string) {
+	s.Publish(subscriptions.Event{Kind: kind, Key: key})
 }
 
 // Publish tells every subscriber to an event, on every replica. It is for the events of extensions.

@@ -20,11 +20,14 @@ import (
 type Question struct {
 	Params   protocol.Question
 	Key      string
-	Deadline time.Time // for the answer, however often it is asked
+	Deadline time.Time // for the answer, from when it was first sent
 }
 
-// ErrAskAgain is a Recipient's way to say that the question is for whichever is the recipient now.
-var ErrAskAgain = errors.New("the question must be asked again")
+// With these a Recipient says that a question is for whichever is the recipient now.
+var (
+	ErrNotSent    = errors.New("the question was not sent")
+	ErrUnanswered = errors.New("the question was sent, and the retry lacks its answer")
+)
 
 // An Asker answers questions in place of the recipient. key is empty if any will do.
 type Asker func(key string, q protocol.Question) (json.RawMessage, error)
@@ -75,21 +78,25 @@ func (c *Call) Ask(ctx context.Context, key string, q protocol.Question) (json.R
 	if asker, ok := ctx.Value(askerKey{c}).(Asker); ok {
 		return asker(key, q)
 	}
-	question := Question{q, cmp.Or(key, "question-"+strconv.Itoa(int(c.questions.Add(1)))), time.Now().Add(c.Root.Host.QuestionTimeout())}
-	ctx, cancel := context.WithDeadlineCause(ctx, question.Deadline, ErrExpired)
-	defer cancel()
+	question := Question{Params: q, Key: cmp.Or(key, "question-"+strconv.Itoa(int(c.questions.Add(1))))}
 	defer c.Pause()()
-	for to := c.Recipient(); to != nil; to = c.Recipient() {
-		answer, err := to.Ask(ctx, question)
-		if err != nil && errors.Is(context.Cause(ctx), ErrExpired) {
+	for to, sent := c.Recipient(), false; to != nil && c.Root.Err() == nil; to = c.Recipient() {
+		if !sent {
+			question.Deadline = time.Now().Add(c.Root.Host.QuestionTimeout())
+		}
+		due, cancel := context.WithDeadlineCause(ctx, question.Deadline, ErrExpired)
+		answer, err := to.Ask(due, question)
+		switch cancel(); {
+		case err != nil && errors.Is(context.Cause(due), ErrExpired):
 			c.Stop(ErrExpired)
 			return nil, ErrExpired
-		}
-		if !errors.Is(err, ErrAskAgain) {
+		case errors.Is(err, ErrUnanswered):
+			sent = true
+		case !errors.Is(err, ErrNotSent):
 			return answer, err
 		}
 	}
-	return nil, context.Canceled
+	return nil, cmp.Or(context.Cause(&c.Root), context.Canceled)
 }
 
 // InputRequired ends a round of a handler that keeps nothing until the next.

@@ -17,18 +17,19 @@ import (
 
 // A Call runs on one goroutine, and may outlive the client's request that began it.
 type Call struct {
-	Root Request // what the client asked for
+	Root  Request      // what the client asked for
+	Entry atomic.Value // the Rules that let the call in, once it has reached an entry
 
-	cancel              context.CancelCauseFunc
-	observer            Observer
-	sender              atomic.Pointer[Sender]
-	personal, questions atomic.Int32
-	rules               atomic.Value // of Rules
+	cancel    context.CancelCauseFunc
+	observer  Observer
+	sender    atomic.Pointer[Sender]
+	personal  atomic.Bool
+	detached  atomic.Bool // the recipient is a task, or the like; set under the lock
+	questions atomic.Int32
 
 	mu        sync.Mutex // guards the rest; it is never held while user code runs or a message is written
 	state     state
 	to        Recipient
-	detached  bool     // the recipient is a task, or the like
 	waits     int      // for a person
 	commits   int      // under way
 	held      []func() // interruptions that wait for those commits
@@ -45,7 +46,7 @@ type Call struct {
 type Recipient interface {
 	// Notify sends a notification ahead of the outcome.
 	Notify(method string, params any)
-	// Ask waits for the answer to a question, or returns [ErrAskAgain].
+	// Ask waits for the answer to a question, or returns [ErrNotSent] or [ErrUnanswered].
 	Ask(context.Context, Question) (json.RawMessage, error)
 	// Reply gives the outcome to whichever is the recipient when the call ends.
 	Reply(Outcome)
@@ -94,22 +95,11 @@ func (c *Call) ID(restored string) string {
 	return c.id
 }
 
-// SetRules notes the rules that let the call in.
-func (c *Call) SetRules(rules Rules) { c.rules.Store(rules) }
-
-// Admit checks a retry against the rules that let the call in. Before it has reached an entry, there are none.
-func (c *Call) Admit(retry *Request) error {
-	if rules, ok := c.rules.Load().(Rules); ok {
-		return rules.Admit(retry)
-	}
-	return nil
-}
-
 // MarkPersonal records that the outcome may depend on who is calling.
-func (c *Call) MarkPersonal() { c.personal.Add(1) }
+func (c *Call) MarkPersonal() { c.personal.Store(true) }
 
-// Personal counts the calls of MarkPersonal. Unless it is 0, the outcome must stay out of shared caches.
-func (c *Call) Personal() int32 { return c.personal.Load() }
+// Personal reports whether the outcome must stay out of shared caches.
+func (c *Call) Personal() bool { return c.personal.Load() }
 
 // Notify sends a notification to the recipient, unless the call has ended.
 func (c *Call) Notify(method string, params any) {

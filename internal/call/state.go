@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -36,7 +37,7 @@ func (c *Call) Abandon(cause error) { c.finish(abandoned, nil, Uncertain(cause))
 
 func (c *Call) finish(final state, result protocol.Result, err error) {
 	c.mu.Lock()
-	to, detached := c.to, c.detached
+	to := c.to
 	if c.state >= abandoned {
 		c.enter(max(c.state, final))
 		c.mu.Unlock()
@@ -49,7 +50,7 @@ func (c *Call) finish(final state, result protocol.Result, err error) {
 
 	outcome := Outcome{Result: result}
 	if err != nil {
-		outcome = c.Root.fail(err, detached)
+		outcome = c.Root.fail(err, c.Detached())
 	}
 	if outcome.Early = final == abandoned; outcome.Early {
 		c.cancel(err)
@@ -71,9 +72,9 @@ func (c *Call) Agree(result protocol.Result, err error) (protocol.Result, error)
 	return result, c.qualify(err)
 }
 
-// qualify keeps an error that follows a commit from saying that nothing happened.
+// qualify keeps an error during or after a commit from saying that nothing happened.
 func (c *Call) qualify(err error) error {
-	if err != nil && c.committed {
+	if err != nil && (c.committed || c.commits > 0) {
 		return Uncertain(err)
 	}
 	return err
@@ -98,8 +99,8 @@ func (c *Call) Interrupt(cancel func()) {
 func (c *Call) BeginCommit(ctx context.Context) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.state == abandoned {
-		return c.told
+	if c.state >= abandoned {
+		return cmp.Or(c.told, context.Canceled)
 	}
 	if err := context.Cause(ctx); err != nil {
 		return err
@@ -179,15 +180,18 @@ func (c *Call) Redirect(from, to Recipient, sender *Sender) bool {
 	return true
 }
 
+// ErrDetached reports a call that has left its request already.
+var ErrDetached = errors.New("the call has left its request already")
+
 // Detach answers the client with reply, and sends the rest of the call to a recipient that stands in for it.
 func (c *Call) Detach(reply protocol.Result, to Recipient) error {
 	c.mu.Lock()
 	from, err := c.to, context.Cause(&c.Root)
-	if err == nil && (c.detached || c.state >= abandoned) {
-		err = errors.New("the call has left its request already")
+	if err == nil && (c.state >= abandoned || c.detached.Swap(true)) {
+		err = ErrDetached
 	}
 	if err == nil {
-		c.to, c.detached = to, true
+		c.to = to
 	}
 	c.mu.Unlock()
 	if err == nil {
@@ -198,11 +202,7 @@ func (c *Call) Detach(reply protocol.Result, to Recipient) error {
 }
 
 // Detached reports whether Detach has succeeded.
-func (c *Call) Detached() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.detached
-}
+func (c *Call) Detached() bool { return c.detached.Load() }
 
 // watchers are the funcs that are told of a call's pauses.
 type watchers struct {

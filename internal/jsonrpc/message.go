@@ -4,6 +4,7 @@ package jsonrpc
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -152,12 +153,8 @@ func (f *Routing) readMeta(key, value []byte) {
 
 // isMiscased reports whether a parser that folds case, as a proxy's might, would take key for a real member.
 func isMiscased(key []byte) bool {
-	for _, member := range [...]string{"jsonrpc", "id", "method", "params", "result", "error"} {
-		if bytes.EqualFold(key, []byte(member)) {
-			return true
-		}
-	}
-	return false
+	members := []string{"jsonrpc", "id", "method", "params", "result", "error"}
+	return slices.ContainsFunc(members, func(member string) bool { return bytes.EqualFold(key, []byte(member)) })
 }
 
 // Invalid returns the error for a message that is not a valid request.

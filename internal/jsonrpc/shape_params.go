@@ -21,21 +21,25 @@ func (s *shaper) params(params any) {
 }
 
 // paramMembers writes the members of params, but for any _meta that it returns.
-func (s *shaper) paramMembers(params any) protocol.Meta {
+func (s *shaper) paramMembers(params any) (meta protocol.Meta) {
 	switch p := params.(type) {
 	case *protocol.ProgressParams:
 		return s.progress(p)
 	case *protocol.ElicitParams:
 		s.elicit(p)
-		return s.questionMeta(p.Meta)
+		meta = p.Meta
 	case *protocol.CreateMessageParams:
 		s.createMessage(p)
-		return s.questionMeta(p.Meta)
+		meta = p.Meta
 	case *protocol.Task:
 		return s.task(*p)
+	default:
+		s.Fields(params)
 	}
-	s.Fields(params)
-	return nil
+	if s.Revision.Modern() { // a question has none inside a modern result
+		return nil
+	}
+	return meta
 }
 
 func (s *shaper) progress(p *protocol.ProgressParams) protocol.Meta {
@@ -67,14 +71,6 @@ func (s *shaper) questions(key string, questions protocol.Questions) {
 		s.Close('}')
 	}
 	s.Close('}')
-}
-
-// questionMeta returns the _meta of a form or a request to sample, which have none inside a modern result.
-func (s *shaper) questionMeta(meta protocol.Meta) protocol.Meta {
-	if s.Revision.Modern() {
-		return nil
-	}
-	return meta
 }
 
 // askable fails unless some client of the revision could answer q.

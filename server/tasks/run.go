@@ -22,6 +22,8 @@ const (
 	saveGap   = 20 * time.Millisecond // the least time between two saves
 )
 
+var errCancelled = server.Errorf("The caller cancelled the task: %w", context.Canceled)
+
 // A run is a task in the process that runs it.
 type run struct {
 	*manager
@@ -31,11 +33,10 @@ type run struct {
 	changed   chan struct{}
 	ended     chan struct{}
 
-	mu        sync.Mutex
-	task      protocol.Task
-	answers   map[string]chan json.RawMessage // of the open questions
-	asked     int
-	cancelled bool
+	mu      sync.Mutex
+	task    protocol.Task
+	answers map[string]chan json.RawMessage // of the open questions
+	asked   int
 
 	saving sync.Mutex
 	saved  time.Time
@@ -57,7 +58,10 @@ func (m *manager) start(ctx *server.Context, next server.Next) (protocol.Result,
 	if err != nil {
 		m.running.Delete(r.id)
 		m.adjust(r.owner, usage{running: -1, kept: -1})
-		return nil, errors.Join(err, m.server.Store().Delete(ctx, recordKey(r.id)))
+		if err = errors.Join(err, m.server.Store().Delete(ctx, recordKey(r.id))); errors.Is(err, server.ErrDetached) {
+			return next(ctx) // middleware is trying again, within the task that it has
+		}
+		return nil, err
 	}
 	defer time.AfterFunc(r.bounds.RunFor, func() {
 		stop(server.Errorf("The task ran for longer than the limit of %v: %w", r.bounds.RunFor, context.DeadlineExceeded))
@@ -73,14 +77,12 @@ func (r *run) detach(ctx *server.Context) (stop context.CancelCauseFunc, err err
 	reply := protocol.CreateTaskResult(r.snapshot())
 	reply.PollIntervalMillis = pollInterval(0)
 	mail := r.server.Subscribe(subscriptions.Event{Kind: kindMail, Key: r.id})
-	stop, err = server.Detach(ctx, &reply, server.Delegate{Ask: r.ask, Progress: r.progress, Done: func(result json.RawMessage, failure *protocol.Error) {
-		r.done(result, failure, context.Cause(ctx))
-	}})
+	stop, err = server.Detach(ctx, &reply, server.Delegate{Ask: r.ask, Progress: r.progress, Done: r.done})
 	if err != nil {
 		mail.Close()
 		return nil, err
 	}
-	go r.tend(mail, func() { stop(nil) })
+	go r.tend(mail, func() { stop(errCancelled) })
 	return stop, nil
 }
 
@@ -121,7 +123,6 @@ func (r *run) readMail(ctx context.Context, cancel func()) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if record[fieldCancel] != "" || record[fieldFinal] != "" { // or a replica has declared it failed
-		r.cancelled = true
 		cancel()
 	}
 	for key, waiting := range r.answers {
@@ -215,21 +216,19 @@ func (r *run) closeQuestion(ctx context.Context, key string) {
 }
 
 // done makes its first try before it returns, so that a shutdown waits for it.
-func (r *run) done(result json.RawMessage, failure *protocol.Error, cause error) {
+func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	close(r.ended)
 	last := r.snapshot()
 	last.Questions, last.LastUpdatedAt = nil, timestamp(time.Now())
 	final := last
-	r.mu.Lock()
 	switch {
 	case failure == nil:
 		final.Status, final.StatusMessage, final.Result = protocol.TaskCompleted, "", result
-	case r.cancelled && failure.Message == fmt.Sprint(cause): // and not that it may have taken effect
+	case failure.Message == errCancelled.Error(): // and not that it may have taken effect
 		final.Status, final.StatusMessage = protocol.TaskCancelled, ""
 	default:
 		final.Status, final.StatusMessage, final.Error = protocol.TaskFailed, failure.Message, failure
 	}
-	r.mu.Unlock()
 	size := len(result)
 	if failure != nil {
 		size = len(failure.Message) + len(failure.Data)

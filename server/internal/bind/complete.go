@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	mcp "github.com/mcpfunc/mcpfunc/context"
@@ -50,7 +51,8 @@ func (h *Handler) Complete(ctx *mcp.Context, asked *protocol.CompleteParams) (pr
 	field := h.fields[asked.Argument.Name]
 	fn := h.completers[field.Name]
 	if fn == nil {
-		return suggestions(withPrefix(field.Enum, asked.Argument.Value)), nil
+		typed := strings.ToLower(asked.Argument.Value)
+		return suggestions(slices.DeleteFunc(slices.Clone(field.Enum), func(value string) bool { return !strings.HasPrefix(strings.ToLower(value), typed) })), nil
 	}
 	v := invocation{Handler: h, request: call.From(ctx), argument: func(i int) reflect.Value {
 		if fn.arguments[i].typ == filledType {
@@ -65,16 +67,6 @@ func (h *Handler) Complete(ctx *mcp.Context, asked *protocol.CompleteParams) (pr
 		}
 		return suggestions(values), nil
 	})
-}
-
-func withPrefix(values []string, typed string) (matching []string) {
-	typed = strings.ToLower(typed)
-	for _, value := range values {
-		if strings.HasPrefix(strings.ToLower(value), typed) {
-			matching = append(matching, value)
-		}
-	}
-	return matching
 }
 
 func suggestions(values []string) protocol.Result {

@@ -49,7 +49,11 @@ type pipe struct {
 
 // If the pipe can tell whether anybody still holds its far end, gone does.
 func (p *pipe) serve(ctx context.Context, in io.Reader, out io.Writer, gone func() bool) error {
-	defer closeAll(in, out)
+	for _, end := range []any{out, in} {
+		if closer, ok := end.(io.Closer); ok {
+			defer closer.Close()
+		}
+	}
 	writing, broken := context.WithCancelCause(context.Background())
 	defer broken(nil)
 	p.ctx, p.inputEnded = ctx, make(chan error, 1)
@@ -181,12 +185,4 @@ func unlessHangUp(doing string, err error) error {
 		}
 	}
 	return fmt.Errorf("%s: %w", doing, err)
-}
-
-func closeAll(ends ...any) {
-	for _, end := range ends {
-		if closer, ok := end.(io.Closer); ok {
-			closer.Close()
-		}
-	}
 }

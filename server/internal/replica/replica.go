@@ -3,6 +3,7 @@ package replica
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -49,12 +50,9 @@ type Config struct {
 
 // New returns a Set that has not started.
 func New(config Config) Set {
-	self := alone{bus: config.Bus, keys: config.Keys, store: &memory{records: map[string]record{}}}
+	self := alone{bus: cmp.Or[subscriptions.Bus](config.Bus, noBus{}), keys: config.Keys, store: &memory{records: map[string]record{}}}
 	if self.keys == nil {
 		self.keys = seal.Random()
-	}
-	if self.bus == nil {
-		self.bus = noBus{}
 	}
 	if backplane, ok := config.Bus.(subscriptions.Backplane); ok {
 		return newGroup(config, self, backplane)
@@ -105,7 +103,6 @@ type Relayed struct {
 	Caller     *call.Caller `json:"caller,omitempty"`
 	Header     http.Header  `json:"header,omitempty"`
 	RemoteAddr string       `json:"remoteAddr,omitempty"`
-	Unchecked  bool         `json:"unchecked,omitempty"` // the sender could not check the caller's access
 	Body       []byte       `json:"-"`
 }
 

@@ -103,18 +103,16 @@ func (e *exchange) Notify(method string, params any) {
 		}
 		progress.Token, e.progress = e.progressToken, progress.Progress
 	}
-	if e.isOpen() {
+	if e.out != nil && e.status.Load() != cancelled {
 		_ = e.sendRequest(e.out, protocol.ID{}, method, params)
 	}
 }
-
-func (e *exchange) isOpen() bool { return e.out != nil && e.status.Load() != cancelled }
 
 // Send sends a message ahead of the reply.
 func (e *exchange) Send(message []byte) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
-	if !e.isOpen() {
+	if e.out == nil || e.status.Load() == cancelled {
 		return io.ErrClosedPipe
 	}
 	return e.out.Send(message)

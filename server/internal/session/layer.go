@@ -6,7 +6,9 @@ package session
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,14 +25,14 @@ type Server interface {
 	call.Host
 	// Serve runs a request through the middleware to its handler.
 	Serve(context.Context) (protocol.Result, error)
-	// Has reports whether any entry, hidden or not, matches a request.
-	Has(*call.Request) bool
+	// Readmit checks a retry against the rules that let its call in, if any, and against any entry that has its name now.
+	Readmit(retry *call.Request, entry call.Rules) error
 	// Describe says what the server offers.
 	Describe() *protocol.DiscoverResult
 	// Topics lists what extensions let a listen ask for.
 	Topics() []Topic
-	// MayRead reports whether the sender of a request may learn that uri has changed.
-	MayRead(r *call.Request, uri string) bool
+	// MayRead reports whether the sender of the request in ctx may learn that uri has changed.
+	MayRead(ctx context.Context, uri string) bool
 }
 
 // Config is what a Layer is made of. Every field must be set.
@@ -114,3 +116,37 @@ func (l *Layer) Shutdown(ctx context.Context) (err error) {
 
 // Stopping reports whether Shutdown has been called.
 func (l *Layer) Stopping() bool { return l.calls.closed.Load() }
+
+// An Output sends messages to a client. It does not keep them, and may use their spare capacity.
+type Output interface{ Send(message []byte) error }
+
+// ErrCannotStream is the error of an Output whose client takes nothing but the reply.
+var ErrCannotStream = errors.New("the client does not accept text/event-stream")
+
+// A Stream carries the messages that belong to one request. If it has a method
+// CloseStream, that ends a connection whose client will come back for the rest.
+type Stream interface {
+	Output
+	Reply(Reply)
+}
+
+// A Reply is the last message of a Stream.
+type Reply struct {
+	Message []byte // nil if the request was cancelled
+	Status  Status
+	Early   bool // the call goes on, so its Job has not finished
+}
+
+// A Status is how HTTP reports a refusal. It is zero for an ordinary reply.
+type Status struct {
+	Code   int
+	Header http.Header
+}
+
+// A Job is the work of answering one request.
+type Job interface {
+	// Run runs the call on this goroutine. The reply may come long before it returns, or after.
+	Run()
+	// HangUp says that the request's own HTTP connection was lost.
+	HangUp()
+}

@@ -29,7 +29,7 @@ type Topic struct {
 	Field string
 	Kind  subscriptions.Kind
 	// Describe returns the params of the notification about a key, or call.ErrNotFound if this caller gets none.
-	Describe func(r *call.Request, key string) (any, error)
+	Describe func(ctx context.Context, key string) (any, error)
 }
 
 func (e *exchange) readFilter() *protocol.Error {
@@ -60,11 +60,11 @@ func tooManyURIs(limit int) *protocol.Error {
 // serveListen lasts as long as the listen. One that is subscribed to nothing is complete at once.
 func (e *exchange) serveListen(ctx context.Context) (protocol.Result, error) {
 	var subscribed bool
-	if err := offStack(func() (err error) { subscribed, err = e.acknowledge(); return err }); err != nil {
+	if err := offStack(func() (err error) { subscribed, err = e.acknowledge(ctx); return err }); err != nil {
 		return nil, err
 	}
 	if subscribed {
-		deliver(ctx, e.Caller, e.listen.subscriber, func(event subscriptions.Event) error { return e.conn.layer.notify(&e.call.Root, event, e) })
+		deliver(ctx, e.Caller, e.listen.subscriber, func(event subscriptions.Event) error { return e.conn.layer.notify(ctx, event, e) })
 	}
 	return &protocol.EmptyResult{Meta: e.subscriptionMeta()}, nil
 }
@@ -74,14 +74,14 @@ func (e *exchange) subscriptionMeta() protocol.Meta {
 }
 
 // acknowledge subscribes to the topics that the filter names, and tells the client what is honoured.
-func (e *exchange) acknowledge() (subscribed bool, err error) {
+func (e *exchange) acknowledge(ctx context.Context) (subscribed bool, err error) {
 	subscribed = len(subscriptions.Events(e.listen.filter)) > 0
 	var honoured rawjson.Writer
 	honoured.Open("", '{')
 	honoured.Fields(&e.listen.filter)
 	for _, topic := range e.conn.layer.Server.Topics() {
 		if text := rawjson.Lookup(e.call.Root.Params, "notifications", topic.Field); !rawjson.IsAbsent(text) {
-			keys, err := e.subscribeTo(topic, text)
+			keys, err := e.subscribeTo(ctx, topic, text)
 			if err != nil {
 				return false, err
 			}
@@ -97,7 +97,7 @@ func (e *exchange) acknowledge() (subscribed bool, err error) {
 	return subscribed, nil
 }
 
-func (e *exchange) subscribeTo(topic Topic, text []byte) (known []string, err error) {
+func (e *exchange) subscribeTo(ctx context.Context, topic Topic, text []byte) (known []string, err error) {
 	if limit := e.conn.layer.Limits.URIs; rawjson.LongerThan(text, limit) {
 		return nil, invalidParams("%s is over the limit of %d keys", topic.Field, limit)
 	}
@@ -108,7 +108,7 @@ func (e *exchange) subscribeTo(topic Topic, text []byte) (known []string, err er
 	for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
 		event := subscriptions.Event{Kind: topic.Kind, Key: key}
 		e.listen.subscriber.Add(event)
-		switch _, err := topic.Describe(&e.call.Root, key); {
+		switch _, err := topic.Describe(ctx, key); {
 		case errors.Is(err, call.ErrNotFound):
 			e.listen.subscriber.Remove(event)
 		case err != nil:
@@ -165,19 +165,20 @@ func deliver(ctx context.Context, caller *call.Caller, from *subscriptions.Subsc
 	}
 }
 
-// notify sends the notification of an event, unless the sender of r may not have it.
-func (l *Layer) notify(r *call.Request, event subscriptions.Event, out Output) (err error) {
-	if event.Kind == subscriptions.ResourceUpdated && !l.Server.MayRead(r, event.Key) {
+// notify sends the notification of an event, unless the sender of the request in ctx may not have it.
+func (l *Layer) notify(ctx context.Context, event subscriptions.Event, out Output) (err error) {
+	if event.Kind == subscriptions.ResourceUpdated && !l.Server.MayRead(ctx, event.Key) {
 		return nil
 	}
 	var params any
 	for _, topic := range l.Server.Topics() {
 		if topic.Kind == event.Kind {
-			if params, err = topic.Describe(r, event.Key); err != nil {
+			if params, err = topic.Describe(ctx, event.Key); err != nil {
 				return nil
 			}
 		}
 	}
+	r := call.From(ctx)
 	buffer, sender := buffers.Get().(*[]byte), r.Call.Sender()
 	defer buffers.Put(buffer)
 	if *buffer, err = sender.Encoder.AppendChange((*buffer)[:0], sender.ID, string(event.Kind), event.Key, params); err != nil {

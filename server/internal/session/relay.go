@@ -21,20 +21,16 @@ const (
 	markReply        = 'r'
 )
 
-// admittedKey marks the context of a retry whose access another replica has checked.
-type admittedKey struct{}
+// relayedKey marks the context of a retry that another replica has passed on.
+type relayedKey struct{}
 
-// relay has another replica serve a retry, and passes on what that sends. Access is
-// checked here if the entry is known here, since the request's context values stay behind.
+// relay has another replica serve a retry, and passes on what that sends.
 func (e *exchange) relay(to string) error {
 	l, r := e.conn.layer, &e.call.Root
-	relayed := replica.Relayed{Caller: e.Caller, Header: e.Header, RemoteAddr: e.RemoteAddr, Unchecked: !l.Server.Has(r)}
-	if !relayed.Unchecked {
-		if err := l.Server.Admit(r); err != nil {
-			return err
-		}
+	relayed, err := replica.Relayed{Caller: e.Caller, Header: e.Header, RemoteAddr: e.RemoteAddr}, e.readmit(nil)
+	if err != nil {
+		return err
 	}
-	var err error
 	if relayed.Body, err = e.Encoder.AppendRequest(nil, e.ID, r.Method, r.Params); err != nil {
 		return err
 	}
@@ -68,10 +64,7 @@ func (l *Layer) serveRetry(ctx context.Context, relayed *replica.Relayed, reply 
 	if failure != nil {
 		return fmt.Errorf("a relayed retry: %w", failure)
 	}
-	if !relayed.Unchecked {
-		ctx = context.WithValue(ctx, admittedKey{}, true)
-	}
-	r, out := relayed.Request(ctx), &relayStream{reply: reply, replied: make(chan struct{})}
+	r, out := relayed.Request(context.WithValue(ctx, relayedKey{}, true)), &relayStream{reply: reply, replied: make(chan struct{})}
 	if job := l.Stateless.Accept(r.Context(), m, r, out); job != nil {
 		defer context.AfterFunc(ctx, job.HangUp)()
 		job.Run()

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -26,7 +27,7 @@ type round struct {
 	outcome  chan call.Outcome // holds what comes before the retry does
 	answers  chan map[string]json.RawMessage
 	over     chan struct{} // closed when the call has another recipient, or has ended
-	closing  sync.Once
+	close    func()
 }
 
 // ask answers the request with a question, and waits for a retry to bring the answer.
@@ -36,8 +37,9 @@ func (modern) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMe
 		id: l.Replicas.Name(rand.Text()), first: first, deadline: q.Deadline,
 		outcome: make(chan call.Outcome, 1), answers: make(chan map[string]json.RawMessage, 1), over: make(chan struct{}),
 	}
+	r.close = sync.OnceFunc(func() { close(r.over) })
 	if !first.call.Redirect(e, r, &e.Sender) {
-		return nil, call.ErrAskAgain
+		return nil, call.ErrNotSent
 	}
 	l.paused.add(first, e, r)
 	sealed := first.sealState(state{ID: r.id, Paused: 1}, q.Deadline)
@@ -47,7 +49,7 @@ func (modern) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMe
 		if answer := answers[q.Key]; !rawjson.IsAbsent(answer) {
 			return answer, nil
 		}
-		return nil, call.ErrAskAgain
+		return nil, call.ErrUnanswered
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -71,7 +73,7 @@ func (*round) Notify(string, any) {}
 func (r *round) Ask(ctx context.Context, _ call.Question) (json.RawMessage, error) {
 	select {
 	case <-r.over:
-		return nil, call.ErrAskAgain
+		return nil, call.ErrNotSent
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -83,8 +85,6 @@ func (r *round) Reply(o call.Outcome) {
 	r.close()
 }
 
-func (r *round) close() { r.closing.Do(func() { close(r.over) }) }
-
 // resume gives this retry to the paused call that its state names. That call replies to it, and the outcome of
 // the retry's own call is dropped. After an error, the paused call is as it was.
 func (e *exchange) resume(roundID string) error {
@@ -93,8 +93,8 @@ func (e *exchange) resume(roundID string) error {
 		return e.relay(replica)
 	}
 	r := l.paused.find(roundID)
-	if r != nil && e.call.Root.Value(admittedKey{}) == nil {
-		if err := r.first.call.Admit(&e.call.Root); err != nil {
+	if r != nil {
+		if err := e.readmit(&r.first.call); err != nil {
 			return err
 		}
 	}
@@ -106,8 +106,8 @@ func (e *exchange) resume(roundID string) error {
 		paused.Stop(call.ErrShutdown)
 		return nil
 	}
-	if e.first.Store(r.first); e.status.Load() == cancelled { // on its way here
-		paused.Stop(call.ErrCancelled)
+	if e.first.Store(r.first); e.status.Load() == cancelled || e.call.Root.Err() != nil { // on its way here
+		paused.Stop(cmp.Or(context.Cause(&e.call.Root), call.ErrCancelled))
 	}
 	resumed := paused.Redirect(r, e, &e.Sender)
 	r.answers <- e.call.Root.Answers
@@ -115,6 +115,21 @@ func (e *exchange) resume(roundID string) error {
 		e.Reply(<-r.outcome)
 	}
 	return nil
+}
+
+// readmit checks a retry's access to a paused call, which is nil if it is on another replica.
+func (e *exchange) readmit(paused *call.Call) error {
+	retry := e.call.Root
+	var entry call.Rules
+	if paused != nil {
+		if entry, _ = paused.Entry.Load().(call.Rules); retry.Value(relayedKey{}) != nil {
+			retry.Context = context.WithoutCancel(paused.Root.Context) // the retry's own values stayed behind, and were checked there
+		}
+	}
+	retry.Context = e.call.WithAsker(retry.Context, func(string, protocol.Question) (json.RawMessage, error) {
+		return nil, errors.New("an access rule cannot ask a question, since it runs again for each answer; use middleware or a provider")
+	})
+	return e.conn.layer.Server.Readmit(&retry, entry)
 }
 
 const stateVersion = 1

@@ -27,7 +27,6 @@ type subscription struct {
 
 	mu                 sync.Mutex
 	uris               map[string]struct{}
-	bytes              int                               // of the budget for subscriptions
 	stream             *openStream                       // nil while the client has no stream open
 	unconfirmed        map[subscriptions.Event]time.Time // when each was last written to a stream, which may have been dead
 	collecting, closed bool
@@ -91,7 +90,6 @@ func (s *subscription) add(uri string) error {
 		return refusal
 	}
 	s.uris[uri] = struct{}{}
-	s.bytes += len(uri) + uriOverhead
 	s.subscriber.Add(updated(uri))
 	return nil
 }
@@ -107,7 +105,6 @@ func (s *subscription) remove(uri string) {
 func (s *subscription) forget(uri string) {
 	delete(s.uris, uri)
 	delete(s.unconfirmed, updated(uri))
-	s.bytes -= len(uri) + uriOverhead
 	s.layer.listens.adjust(0, -len(uri)-uriOverhead, nil)
 	s.subscriber.Remove(updated(uri))
 }
@@ -128,9 +125,10 @@ func (s *subscription) offerAll() {
 func (s *subscription) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.layer.listens.adjust(0, -s.bytes, nil)
-	s.uris, s.bytes, s.closed = nil, 0, true
-	if s.stream != nil {
+	for uri := range s.uris {
+		s.layer.listens.adjust(0, -len(uri)-uriOverhead, nil)
+	}
+	if s.uris, s.closed = nil, true; s.stream != nil {
 		s.stream.cancel(errEnded)
 	} else {
 		s.subscriber.Close()

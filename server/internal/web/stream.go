@@ -243,13 +243,12 @@ func (s *stream) flush(parts ...[]byte) error {
 
 // release lets the HTTP request return. Nothing touches its ResponseWriter afterwards.
 func (s *stream) release() {
-	if s.response.w == nil {
-		return
-	}
 	if s.response.keepAlive != nil {
 		s.response.keepAlive.Stop()
 	}
-	close(s.response.ended)
+	if s.response.w != nil {
+		close(s.response.ended)
+	}
 	s.response = response{}
 }
 
