@@ -18,12 +18,12 @@ import (
 type registry struct {
 	lists      [9]entryList // by the bit of their Kind
 	byURI      uritemplate.Set[Entry]
-	shapes     map[string]Entry // the resources that hide any other of their shape
-	restricted atomic.Bool      // a resource has had a rule or a guard
+	shapes     map[string]string // the names of the resources that hide any other of their shape
+	restricted atomic.Bool       // a resource has had a rule or a guard
 }
 
 type entryList struct {
-	byName  sync.Map // to a []Entry of one
+	byName  sync.Map // to *[1]Entry
 	changes atomic.Uint64
 	sorted  atomic.Pointer[sortedEntries]
 }
@@ -35,27 +35,24 @@ type sortedEntries struct {
 
 func (r *registry) of(kind Kind) *entryList { return &r.lists[bits.TrailingZeros8(uint8(kind))] }
 
-// sorted sorts on the first read after a change, so that a run of changes costs one sort.
-func (r *registry) sorted(kind Kind) *sortedEntries {
+// List sorts on the first read after a change, so that a run of changes costs one sort.
+func (r *registry) List(_ *Context, kind Kind) ([]Entry, uint64, error) {
 	list := r.of(kind)
-	s, version := list.sorted.Load(), 1+list.changes.Load()
-	if s == nil || s.version != version {
-		s = &sortedEntries{make([]Entry, 0, 1+len(cmp.Or(s, new(sortedEntries)).entries)), version}
+	s, version := cmp.Or(list.sorted.Load(), &neverSorted), 1+list.changes.Load()
+	if s.version != version {
+		s = &sortedEntries{make([]Entry, 0, 1+len(s.entries)), version}
 		for _, one := range list.byName.Range {
-			s.entries = append(s.entries, one.([]Entry)...)
+			s.entries = append(s.entries, one.(*[1]Entry)[0])
 		}
 		slices.SortFunc(s.entries, byName)
 		list.sorted.Store(s)
 	}
-	return s
+	return s.entries, version, nil
 }
+
+var neverSorted sortedEntries
 
 func byName(a, b Entry) int { return strings.Compare(a.Name, b.Name) }
-
-func (r *registry) List(_ *Context, kind Kind) ([]Entry, uint64, error) {
-	s := r.sorted(kind)
-	return s.entries, s.version, nil
-}
 
 func (r *registry) Find(_ *Context, kind Kind, name string) ([]Entry, error) {
 	if kind == KindResource {
@@ -65,9 +62,10 @@ func (r *registry) Find(_ *Context, kind Kind, name string) ([]Entry, error) {
 }
 
 func (r *registry) named(kind Kind, name string) []Entry {
-	found, _ := r.of(kind).byName.Load(name)
-	one, _ := found.([]Entry)
-	return one
+	if one, ok := r.of(kind).byName.Load(name); ok {
+		return one.(*[1]Entry)[:]
+	}
+	return nil
 }
 
 // Watch has nothing to do: the server publishes each change as it makes it.
@@ -77,11 +75,11 @@ func (*registry) Watch(context.Context, *subscriptions.Hub) {}
 func (r *registry) route(e Entry) error {
 	template := e.spec.template
 	shape := template.Shape()
-	if twin, ok := r.shapes[shape]; ok && twin.Name != e.Name {
-		return fmt.Errorf("%s matches the same URIs as %s; remove one, or change its text", e.Name, twin.Name)
+	if twin, ok := r.shapes[shape]; ok && twin != e.Name {
+		return fmt.Errorf("%s matches the same URIs as %s; remove one, or change its text", e.Name, twin)
 	}
 	if delete(r.shapes, shape); len(e.spec.rules) == 0 || e.Kind == KindResource {
-		r.shapes[shape] = e
+		r.shapes[shape] = e.Name
 	}
 	if e.spec.restricted() {
 		r.restricted.Store(true)
@@ -108,7 +106,7 @@ func (s *Server) add(e Entry, replace bool) error {
 			return err
 		}
 	}
-	s.registry.of(e.Kind).byName.Store(e.Name, []Entry{e})
+	s.registry.of(e.Kind).byName.Store(e.Name, &[1]Entry{e})
 	if s.changed(e.Kind); old != nil && e.Kind == KindResource && s.frozen {
 		s.NotifyResourceUpdated(e.Name)
 	}
@@ -124,7 +122,7 @@ func (s *Server) remove(kind Kind, name string) bool {
 		return false
 	}
 	if template := old[0].spec.template; template != nil {
-		if r.shapes[template.Shape()].Name == name {
+		if r.shapes[template.Shape()] == name {
 			delete(r.shapes, template.Shape())
 		}
 		r.byURI.Delete(name)

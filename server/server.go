@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net/http"
 	"reflect"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -61,7 +63,7 @@ func New(name string, settings ...Setting) *Server {
 	}
 	s.logger = cmp.Or(s.logger, slog.Default())
 	s.stopAsked, s.stopStart = context.WithCancel(context.Background())
-	s.registry.shapes, s.catalogs = map[string]Entry{}, []Catalog{&s.registry}
+	s.registry.shapes, s.catalogs = map[string]string{}, []Catalog{&s.registry}
 	s.binder = bind.Binder{Source: s.source, Logger: s.logger, Server: reflect.ValueOf(s), IsDep: isDep}
 	s.replicas = replica.New(replica.Config{Bus: s.bus, Service: s.info.Name, Keys: s.keys, StateLife: s.limits.Question, Logger: s.logger})
 	s.layer = session.New(session.Config{
@@ -138,12 +140,14 @@ func (s *Server) freeze() error {
 	}
 	var problems []error
 	for kind := KindTool; kind <= kindMethod; kind <<= 1 {
-		for _, e := range s.registry.sorted(kind).entries {
-			if err := e.spec.fn.Link(); err != nil {
-				problems = append(problems, fmt.Errorf("%v %s: %w", e.spec.kind, e.spec.fn.Label(), err))
+		for _, one := range s.registry.of(kind).byName.Range {
+			e := one.(*[1]Entry)[0].spec
+			if err := e.fn.Link(); err != nil {
+				problems = append(problems, fmt.Errorf("%v %s: %w", e.kind, e.fn.Label(), err))
 			}
 		}
 	}
+	slices.SortFunc(problems, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errors.Join(problems...)
 }
 

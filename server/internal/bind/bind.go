@@ -64,7 +64,7 @@ type Handler struct {
 // NewHandler reads the signature of fn. The options and the descriptor may change until it is compiled.
 func (b *Binder) NewHandler(fn any, o *Options, d *Descriptor) (*Handler, error) {
 	f, err := b.newFunction(fn, b.Source)
-	return &Handler{binder: b, fn: f, options: o, descriptor: d, fields: map[string]schema.Field{}, completers: map[string]*function{}, feeds: map[*provider][]feed{}}, err
+	return &Handler{binder: b, fn: f, options: o, descriptor: d}, err
 }
 
 // Label names the func in an error.
@@ -106,4 +106,13 @@ func BadArguments(err error) error {
 		return call.Publicf("Invalid arguments: %w", err)
 	}
 	return err
+}
+
+// with adds to a map that may be nil, as most of a Handler's stay.
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	if m == nil {
+		m = map[K]V{}
+	}
+	m[key] = value
+	return m
 }

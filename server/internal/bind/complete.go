@@ -25,7 +25,7 @@ func (h *Handler) compileCompleters() error {
 		if err != nil {
 			return fmt.Errorf("completing %s: %w", argument, err)
 		}
-		h.completers[field.Name] = completer
+		h.completers = with(h.completers, field.Name, completer)
 	}
 	return nil
 }

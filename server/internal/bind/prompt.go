@@ -9,12 +9,14 @@ import (
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // AsPrompt compiles the func as a prompt.
 func (h *Handler) AsPrompt() error { return h.compile(h.compilePrompt) }
 
 func (h *Handler) compilePrompt() error {
+	h.fields = map[string]schema.Field{}
 	for _, field := range h.input.Fields() {
 		h.fields[field.Name] = field
 		h.descriptor.Arguments = append(h.descriptor.Arguments, protocol.PromptArgument{

@@ -42,10 +42,7 @@ func (b *Binder) AddProvider(fn any, params []string, lifespan bool) error {
 	if other := b.providers[f.result]; other != nil {
 		return p.blame(fmt.Errorf("%s provides %v already; give one of the two a type of its own", other.fn.label, f.result))
 	}
-	if b.providers == nil {
-		b.providers = map[reflect.Type]*provider{}
-	}
-	if b.providers[f.result] = p; lifespan {
+	if b.providers = with(b.providers, f.result, p); lifespan {
 		b.lifespans = append(b.lifespans, p)
 	}
 	return nil
@@ -185,7 +182,7 @@ func (h *Handler) connect(providers []*provider) error {
 				return p.blame(err)
 			}
 		}
-		h.feeds[p] = feeds
+		h.feeds = with(h.feeds, p, feeds)
 		if err := h.connect(p.needs); err != nil {
 			return err
 		}

@@ -22,7 +22,7 @@ func (h *Handler) AsResource(template *uritemplate.Template) error {
 
 // compileVariables pairs the template's variables with the func's arguments.
 func (h *Handler) compileVariables(template *uritemplate.Template) error {
-	h.bind = h.bindVariables
+	h.bind, h.fields = h.bindVariables, map[string]schema.Field{}
 	bound := map[string]bool{}
 	for _, variable := range template.Vars() {
 		field, ok := h.fieldCalled(variable.Name)

@@ -23,25 +23,6 @@ const (
 
 var errUploadsFull = errors.New("too many large messages are arriving at once")
 
-// An upload takes a share of RequestBytes as its body arrives, so that slow senders cannot fill the memory.
-type upload struct {
-	*endpoint
-	body io.Reader
-	read int
-}
-
-func (u *upload) Read(into []byte) (int, error) {
-	n, err := u.body.Read(into)
-	u.read += n
-	switch all := int(u.uploading.Add(int64(n))); {
-	case u.read > u.Limits.MessageBytes:
-		return n, &frame.TooLongError{Limit: u.Limits.MessageBytes}
-	case u.read > smallBody && all > max(u.Limits.RequestBytes, u.Limits.MessageBytes):
-		return n, errUploadsFull
-	}
-	return n, err
-}
-
 // readBody returns a POST's message, or replies and returns false.
 func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, bool) {
 	if mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(mediaType), typeJSON) {
@@ -63,23 +44,34 @@ func (e *endpoint) readBody(w http.ResponseWriter, r *http.Request) ([]byte, boo
 	return nil, false
 }
 
-func (e *endpoint) readAll(body io.Reader, length int64) ([]byte, error) {
-	if length > int64(e.Limits.MessageBytes) {
-		return nil, &frame.TooLongError{Limit: e.Limits.MessageBytes}
+// readAll takes a share of RequestBytes as the body grows, so that slow senders cannot fill the memory.
+// Bytes that are only announced get half of that at most, so that they cannot crowd out those that arrive.
+func (e *endpoint) readAll(body io.Reader, length int64) (data []byte, err error) {
+	most, size, share := e.Limits.MessageBytes, 4<<10, 0
+	if 0 < length && length <= int64(most) {
+		most, size = int(length), trustedBody
 	}
-	if 0 < length && length <= trustedBody {
-		// Bytes that are only announced get half of the room at most, so that they cannot crowd out those that arrive.
-		if all := e.uploading.Add(length); length <= smallBody || int(all) <= e.Limits.RequestBytes/2 {
-			defer e.uploading.Add(-length)
-			data := make([]byte, length)
-			_, err := io.ReadFull(body, data)
-			return data, err
+	defer func() { e.uploading.Add(int64(-share)) }()
+	for ; len(data) <= most && length <= int64(most); size *= 4 {
+		if size = min(size, most+1); data == nil && int(e.uploading.Load())+size > e.Limits.RequestBytes/2 { // one more, to meet the end
+			size = min(size, smallBody)
 		}
-		e.uploading.Add(-length)
+		all := int(e.uploading.Add(int64(size - share)))
+		if share = size; size > smallBody && all > max(e.Limits.RequestBytes, e.Limits.MessageBytes+1) {
+			return nil, errUploadsFull
+		}
+		for data = append(make([]byte, 0, size), data...); len(data) < size && err == nil; {
+			var n int
+			n, err = body.Read(data[len(data):size])
+			data = data[:len(data)+n]
+		}
+		if errors.Is(err, io.EOF) && len(data) <= most {
+			return data, nil
+		} else if err != nil && len(data) <= most {
+			return nil, err
+		}
 	}
-	u := &upload{endpoint: e, body: body}
-	defer func() { e.uploading.Add(int64(-u.read)) }()
-	return io.ReadAll(u)
+	return nil, &frame.TooLongError{Limit: e.Limits.MessageBytes}
 }
 
 // accepts says which forms of reply a client takes.
