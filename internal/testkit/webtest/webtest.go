@@ -3,6 +3,7 @@ package webtest
 
 import (
 	"context"
+	"io"
 	"net"
 	"net/http"
 	"testing"
@@ -18,7 +19,32 @@ func Serve(t testing.TB, web *http.Server) *http.Client {
 		transport.CloseIdleConnections()
 		_ = web.Close()
 	})
-	return &http.Client{Transport: transport}
+	return &http.Client{Transport: hangingUp{transport}}
+}
+
+// hangingUp drops a connection whose body is closed early. Go 1.27 would first wait for
+// the rest, behind a mutex that a pending read holds, and synctest's clock would stop.
+type hangingUp struct{ *http.Transport }
+
+func (t hangingUp) RoundTrip(r *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(r.Context())
+	response, err := t.Transport.RoundTrip(r.WithContext(ctx))
+	if err != nil || response.Body == http.NoBody {
+		cancel()
+		return response, err
+	}
+	response.Body = cancelledOnClose{response.Body, cancel}
+	return response, nil
+}
+
+type cancelledOnClose struct {
+	io.Reader
+	cancel context.CancelFunc
+}
+
+func (b cancelledOnClose) Close() error {
+	b.cancel()
+	return nil
 }
 
 type listener struct {
