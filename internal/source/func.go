@@ -3,7 +3,6 @@ package source
 import (
 	"fmt"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,18 +15,15 @@ func (x *Index) Func(fn reflect.Value) (*Func, error) {
 		return nil, nil
 	}
 	sym, ok := symbolOf(fn)
-	if !ok {
+	if !ok || sym.pkgPath == "" {
 		return nil, nil
 	}
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	t := fn.Type()
-	decls, v := x.findFunc(sym, t)
-	if v == unproven && len(decls) > 0 {
-		d := decls[0]
-		return nil, fmt.Errorf("cannot tell whether %s is the func at %s, because its directory is not named %s: "+
-			"embed the file from a parent directory, or import the package by that name in an embedded file",
-			sym, d.site, d.file.pkg.name)
+	decls, m := x.findFunc(sym, t)
+	if m != proven && len(decls) > 0 {
+		return nil, unprovenError(sym, decls[0].site, m)
 	}
 	return agree(sym, decls, namesakeCure, func(d *funcDecl) *Func {
 		f := &Func{Text: d.text}
@@ -42,32 +38,32 @@ func (x *Index) Func(fn reflect.Value) (*Func, error) {
 }
 
 // findFunc returns the declarations that best fit a func of type t.
-func (x *Index) findFunc(sym symbol, t reflect.Type) ([]*funcDecl, verdict) {
+func (x *Index) findFunc(sym symbol, t reflect.Type) ([]*funcDecl, match) {
 	fits := func(d *funcDecl) bool { return d.fits(sym, t) }
-	place := func(d *funcDecl) verdict { return x.place(d.file.pkg, sym.origin(t)) }
-	base := path.Base(sym.file)
-	switch {
-	case sym.literal:
-		decls, v := best(filter(x.funcs[funcKey{base: base, line: sym.line}], fits), func(d *funcDecl) verdict {
-			return x.placeLiteral(d, sym, t)
-		}, unproven)
-		if spelt := filter(decls, func(d *funcDecl) bool { return x.spellsSignature(d, t) }); len(spelt) > 0 {
+	identify := func(d *funcDecl) match { return x.identify(d.file.pkg, d.origin(sym, t)) }
+	if sym.file != "" {
+		decls, m := best(filter(x.funcs[funcKey{base: path.Base(sym.file), line: sym.line}], func(d *funcDecl) bool {
+			return d.mayBe(sym) && fits(d)
+		}), identify, misnamed)
+		if spelt := filter(decls, func(d *funcDecl) bool { return sym.literal && x.spellsSignature(d, t) }); len(spelt) > 0 {
 			decls = spelt
 		}
-		return decls, v
-	case sym.file != "":
-		return best(filter(x.funcs[funcKey{name: sym.name}], func(d *funcDecl) bool {
-			return d.base == base && d.line == sym.line && fits(d)
-		}), place, unproven)
+		return decls, m
 	}
-	// A wrapper has no position to tell twins apart, so constraints must.
-	decls, v := best(filter(x.funcs[funcKey{name: sym.name}], func(d *funcDecl) bool {
+	// A wrapper has no position to tell the files of a package apart, so constraints must.
+	decls, m := best(filter(x.funcs[funcKey{name: sym.name}], func(d *funcDecl) bool {
 		return d.file.mayBeBuilt() && fits(d)
-	}), place, plausible)
+	}), identify, possible)
 	typeName, method, _ := strings.Cut(sym.name, ".")
-	interfaces, _ := best(filter(x.types[typeName], func(d *typeDecl) bool { return d.file.mayBeBuilt() }),
-		func(d *typeDecl) verdict { return x.place(d.file.pkg, sym.origin(t)) }, v)
-	return append(decls, filter(x.interfaceMethods(interfaces, method, map[*typeDecl]bool{}), fits)...), v
+	methodsOf := func(decls ...*typeDecl) []*funcDecl {
+		return filter(x.interfaceMethods(decls, method, map[*typeDecl]bool{}), fits)
+	}
+	interfaces, better := best(filter(x.types[typeName], func(d *typeDecl) bool { return d.file.mayBeBuilt() && len(methodsOf(d)) > 0 }),
+		func(d *typeDecl) match { return x.identify(d.file.pkg, sym.origin(t)) }, m)
+	if len(interfaces) > 0 {
+		return methodsOf(interfaces...), better
+	}
+	return decls, m
 }
 
 // interfaceMethods returns the methods of that name which the given interfaces
@@ -90,32 +86,13 @@ func (x *Index) interfaceMethods(decls []*typeDecl, name string, seen map[*typeD
 	return found
 }
 
-// moduleVersion matches the version in a path of the module cache.
-var moduleVersion = lazyPattern(`@v[^/]*`)
-
-// placeLiteral judges a literal. If its owner was inlined, the symbol names the
-// caller's package, and only the file's directory tells where it was written.
-func (x *Index) placeLiteral(d *funcDecl, sym symbol, t reflect.Type) verdict {
-	p := d.file.pkg
-	byImport := x.place(p, sym.origin(t))
-	// The runtime elides all from the first "[" to the last "]", owners included.
-	elided := sym.generic
-	switch {
-	case sym.name == d.owner && !elided:
-		return byImport
-	case !strings.HasSuffix(sym.name, "."+d.owner) && !elided:
-		return elsewhere
-	case p.name == "main":
-		return min(byImport, plausible)
+// origin returns the package that d must be in to declare sym. The symbol of a
+// literal whose owner was inlined names the caller's package, so its file decides.
+func (d *funcDecl) origin(sym symbol, t reflect.Type) origin {
+	if p := d.file.pkg; sym.literal && (sym.generic || sym.name != d.owner) && p.name != "main" {
+		sym.pkgPath = p.pathOfFile(sym.file)
 	}
-	byDir := x.placeByEnding(p, origin{path: moduleVersion().ReplaceAllString(path.Dir(sym.file), "")})
-	switch {
-	case byDir == plausible:
-		return certain
-	case p.dir == "." && filepath.IsAbs(sym.file) && slices.Contains(running().checkouts, p.name):
-		return plausible
-	}
-	return byDir
+	return sym.origin(t)
 }
 
 // origin returns the package of s, named if its signature t has a type from there.
@@ -124,11 +101,11 @@ func (s symbol) origin(t reflect.Type) origin {
 		if part.Kind() == reflect.Pointer && part.Name() == "" {
 			part = part.Elem()
 		}
-		if s.pkgPath != "" && part.PkgPath() == s.pkgPath {
-			return originOf(part)
+		if part.PkgPath() == s.pkgPath {
+			return origin{s.pkgPath, packageName(part), t}
 		}
 	}
-	return origin{path: s.pkgPath}
+	return origin{path: s.pkgPath, subject: t}
 }
 
 // inputs returns the parameters of d as sym takes them: a method expression
@@ -161,7 +138,21 @@ func (x *Index) spells(in *file, s *shape, t reflect.Type) bool {
 	return (s.key == nil || x.spells(in, s.key, t.Key())) && (s.elem == nil || x.spells(in, s.elem, t.Elem()))
 }
 
-const namesakeCure = "rename one, give each a line of its own, or embed them from a common parent directory"
+const (
+	packageCure = `end each package clause with its import path, as in: package api // import "example.com/app/api", ` +
+		"or embed the files from a common parent directory"
+	namesakeCure = "rename one, or give each a line of its own; if their packages differ, " + packageCure
+)
+
+// unprovenError says that the package of the declaration at s may not be that of subject.
+func unprovenError(subject fmt.Stringer, s site, m match) error {
+	reason := "another package of the program matches that file too"
+	if m == misnamed {
+		reason = "its directory is not named " + s.file.pkg.name
+	}
+	return fmt.Errorf("cannot tell whether %s is declared at %s, because %s: give WithSource the files of its own package, and %s",
+		subject, s, reason, packageCure)
+}
 
 // agree returns the documentation that all of decls yield, nil if there are
 // none, and an error that names them if they differ.

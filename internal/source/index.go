@@ -2,9 +2,9 @@
 // comments, read from Go files that a program embeds.
 //
 // An embedded file does not say which import path it was compiled under, so a
-// declaration is matched to a func or type on evidence: name, file and line,
-// package name, directory, build constraints and shape. Candidates that pass
-// every check and still differ are an error, never a guess.
+// declaration is used only if its package is proven to be that of the func or
+// type: by its place under package main, by an import comment, or because no
+// other package of the program agrees with it. Doubt is an error, never a guess.
 package source
 
 import (
@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -47,6 +48,7 @@ type Param struct {
 // Index holds the declarations of parsed files. It is safe for concurrent use.
 type Index struct {
 	mu       sync.RWMutex
+	packages map[string][]*pkg // by name
 	funcs    map[funcKey][]*funcDecl
 	types    map[string][]*typeDecl
 	renamed  map[importSpec]bool // named imports, by the last element of their path
@@ -56,6 +58,7 @@ type Index struct {
 // New returns an empty Index.
 func New() *Index {
 	return &Index{
+		packages: map[string][]*pkg{},
 		funcs:    map[funcKey][]*funcDecl{},
 		types:    map[string][]*typeDecl{},
 		renamed:  map[importSpec]bool{},
@@ -73,8 +76,11 @@ func (x *Index) Add(fsys fs.FS) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, f := range files {
-		for _, d := range f.funcs {
-			x.funcs[d.key] = append(x.funcs[d.key], d)
+		if p := f.pkg; !slices.Contains(x.packages[p.name], p) {
+			x.packages[p.name] = append(x.packages[p.name], p)
+			for key, decls := range p.funcs {
+				x.funcs[key] = append(x.funcs[key], decls...)
+			}
 		}
 		for _, d := range f.types {
 			x.types[d.name] = append(x.types[d.name], d)

@@ -79,6 +79,8 @@ func TestNamesakeTypes(t *testing.T) {
 		"other package":   {[]fs.FS{files("a.go", "package clock\n// Wrong.\ntype Month int")}, "<nil>"},
 		"other kind":      {[]fs.FS{files("a.go", "package time\n// Wrong.\ntype Month string")}, "<nil>"},
 		"other system":    {[]fs.FS{files("a.go", right, "a_plan9.go", wrong)}, "Right."},
+		"claimed":         {[]fs.FS{files("a.go", strings.Replace(right, "\n", ` /* import "time" */`+"\n", 1))}, "Right."},
+		"claims another":  {[]fs.FS{files("a.go", strings.Replace(wrong, "\n", ` // import "x/time"`+"\n", 1))}, "<nil>"},
 		"ignored":         {[]fs.FS{files("a.go", "//go:build ignore\n\n"+wrong)}, "<nil>"},
 		"added twice":     {[]fs.FS{files("a.go", right), files("a.go", right)}, "Right."},
 		"two roots": {
@@ -107,7 +109,10 @@ func TestNamesakeFuncs(t *testing.T) {
 		"other signature": {edited("query string, tags", "query int, tags"), "<nil>"},
 		"other directory": {files("elsewhere/func_test.go", string(src)), "<nil>"},
 		"other package":   {edited("package source_test", "package odd_test"), "cannot tell whether source_test.SearchBooks"},
-		"CRLF and BOM":    {files("func_test.go", "\uFEFF"+strings.ReplaceAll(string(src), "\n", "\r\n")), "Searches the catalog by title or author.("},
+		"import comment": {
+			edited("package source_test", `package odd_test // import "github.com/mcpfunc/mcpfunc/internal/source"`), "Searches the catalog",
+		},
+		"CRLF and BOM": {files("func_test.go", "\uFEFF"+strings.ReplaceAll(string(src), "\n", "\r\n")), "Searches the catalog by title or author.("},
 	} {
 		if got := summary(indexOf(t, c.fsys).Func(reflect.ValueOf(SearchBooks))); !strings.HasPrefix(got, c.want) {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

@@ -16,7 +16,6 @@ type file struct {
 	pkg      *pkg
 	selected bool // its name and constraints admit it to this build
 	imports  []importSpec
-	funcs    []*funcDecl
 	types    []*typeDecl
 }
 
@@ -34,7 +33,7 @@ func (s site) String() string {
 	return fmt.Sprintf("%s:%d (package %s)", path.Join(s.file.pkg.dir, s.base), s.line, s.file.pkg.name)
 }
 
-// funcKey holds the name of a func or method, or the position of a literal.
+// funcKey holds either the name of a func or method, or its position.
 type funcKey struct {
 	name string
 	base string
@@ -43,7 +42,7 @@ type funcKey struct {
 
 type funcDecl struct {
 	site
-	key      funcKey
+	name     string // "Func" or "Type.Method"; "" for a literal
 	owner    string // the func that encloses a literal
 	text     string
 	receiver *field
@@ -72,6 +71,9 @@ type extractor struct {
 	names map[*ast.FuncLit]string // the variables that literals are assigned to
 }
 
+// importComment matches what follows the name in: package api // import "example.com/api"
+var importComment = lazyPattern(`^[ \t]*/[/*][ \t]*import[ \t]+"([^"\n]+)"`)
+
 func parseFile(t *tree, name string, src []byte) (*file, error) {
 	// The scanner drops carriage returns from comments, which skews their ends.
 	src = bytes.ReplaceAll(bytes.TrimPrefix(src, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
@@ -82,6 +84,13 @@ func parseFile(t *tree, name string, src []byte) (*file, error) {
 	}
 	f := &file{pkg: t.pkg(path.Dir(name), syntax.Name.Name), selected: running().selects(path.Base(name), src)}
 	f.pkg.selected = f.pkg.selected || f.selected
+	f.pkg.files[path.Base(name)] = src
+	// Most package clauses have no comment, and need not compile the pattern.
+	if rest := src[fset.Position(syntax.Name.End()).Offset:]; f.selected && !bytes.HasPrefix(rest, []byte("\n")) {
+		if claim := importComment().FindSubmatch(rest); claim != nil {
+			f.pkg.claimed = string(claim[1])
+		}
+	}
 	e := extractor{
 		file:     f,
 		comments: comments{src: src, lines: fset.File(syntax.Pos()), groups: syntax.Comments, taken: map[*ast.CommentGroup]bool{}},
@@ -136,22 +145,29 @@ func (e *extractor) noteName(target, value ast.Expr) {
 func (e *extractor) addFunc(n *ast.FuncDecl) {
 	e.noteTypeParams(n.Type.TypeParams)
 	e.taken[n.Doc] = true
-	d := e.signature(n.Name.Pos(), n.Type, clean(n.Doc, n.Name.Name))
-	d.key.name = n.Name.Name
+	d := e.signature(n.Pos(), n.Type, clean(n.Doc, n.Name.Name))
+	d.name = n.Name.Name
 	if receivers := e.fields(n.Recv); len(receivers) == 1 {
 		d.receiver = &receivers[0]
-		d.key.name = receivers[0].shape.typeName() + "." + n.Name.Name
+		d.name = receivers[0].shape.typeName() + "." + n.Name.Name
 		e.noteReceiverTypeParams(n.Recv.List[0].Type)
 	}
-	e.owner, e.local = d.key.name, true
-	e.funcs = append(e.funcs, d)
+	e.owner, e.local = d.name, true
+	if n.Body != nil {
+		e.pkg.addFunc(d, funcKey{name: d.name}, funcKey{base: d.base, line: d.line})
+	}
 }
 
 func (e *extractor) addLiteral(n *ast.FuncLit) {
 	d := e.signature(n.Pos(), n.Type, clean(e.takeAbove(n.Pos()), e.names[n]))
-	d.key, d.owner = funcKey{base: d.base, line: d.line}, e.owner
-	e.local = true
-	e.funcs = append(e.funcs, d)
+	d.owner, e.local = e.owner, true
+	e.pkg.addFunc(d, funcKey{base: d.base, line: d.line})
+}
+
+func (p *pkg) addFunc(d *funcDecl, keys ...funcKey) {
+	for _, key := range keys {
+		p.funcs[key] = append(p.funcs[key], d)
+	}
 }
 
 func (e *extractor) signature(pos token.Pos, n *ast.FuncType, text string) *funcDecl {
@@ -195,6 +211,9 @@ func (e *extractor) addMethods(d *typeDecl, iface *ast.InterfaceType) {
 		method := e.signature(member.Pos(), signature, cleanAll(name, member.Doc, member.Comment))
 		method.receiver = &field{shape: &shape{}}
 		d.methods[name] = method
+		if !d.local {
+			e.pkg.addFunc(method, funcKey{name: d.name + "." + name})
+		}
 	}
 }
 

@@ -4,13 +4,18 @@ import (
 	"embed"
 	"io/fs"
 	"path"
+	"path/filepath"
+	"reflect"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // tree is one added file system.
 type tree struct {
 	root     string            // the import path of ".", if known
+	rootDir  string            // the directory that "." was compiled in, if known
 	packages map[string][]*pkg // by directory
 }
 
@@ -18,7 +23,11 @@ type tree struct {
 type pkg struct {
 	tree      *tree
 	dir, name string
+	claimed   string            // the path in an import comment
+	files     map[string][]byte // by name
+	funcs     map[funcKey][]*funcDecl
 	types     map[string][]*typeDecl
+	evidence  func() map[string]int // the result of compare
 	// standIns are the names of aliases and type parameters, which reflection
 	// reports under other names.
 	standIns map[string]bool
@@ -27,8 +36,9 @@ type pkg struct {
 
 // origin is what the running program knows of a package.
 type origin struct {
-	path string // the import path
-	name string // the package name; "" if unknown, as it is for funcs
+	path    string       // the import path
+	name    string       // the package name; "" if unknown, as it is for funcs
+	subject reflect.Type // of the func or value in question; may be nil
 }
 
 func (t *tree) pkg(dir, name string) *pkg {
@@ -37,7 +47,8 @@ func (t *tree) pkg(dir, name string) *pkg {
 			return p
 		}
 	}
-	p := &pkg{tree: t, dir: dir, name: name, types: map[string][]*typeDecl{}, standIns: map[string]bool{}}
+	p := &pkg{tree: t, dir: dir, name: name, files: map[string][]byte{}, standIns: map[string]bool{}}
+	p.funcs, p.types, p.evidence = map[funcKey][]*funcDecl{}, map[string][]*typeDecl{}, sync.OnceValue(p.compare)
 	t.packages[dir] = append(t.packages[dir], p)
 	return p
 }
@@ -46,8 +57,17 @@ func (t *tree) pkg(dir, name string) *pkg {
 // main, so it can only be the running program's.
 func (t *tree) anchor(fsys fs.FS) {
 	_, embedded := fsys.(embed.FS)
-	if embedded && slices.ContainsFunc(t.packages["."], func(p *pkg) bool { return p.name == "main" && p.selected }) {
-		t.root = running().mainPath
+	if !embedded || running().mainPath == "" || !slices.ContainsFunc(t.packages["."], func(p *pkg) bool { return p.name == "main" && p.selected }) {
+		return
+	}
+	t.root = running().mainPath
+	// Nearly always, main.main is among the callers.
+	var callers [32]uintptr
+	for _, pc := range callers[:runtime.Callers(2, callers[:])] {
+		if f := runtime.FuncForPC(pc - 1); f.Name() == "main.main" && !running().isTest {
+			file, _ := f.FileLine(pc - 1)
+			t.rootDir = path.Dir(file)
+		}
 	}
 }
 
@@ -59,63 +79,74 @@ func (t *tree) dirEnding(suffix string) string {
 	return suffix
 }
 
-// verdict says whether an embedded package is a given package of the program.
-type verdict int
+// importPath returns the path that p is known to have, or "".
+func (p *pkg) importPath() string {
+	if p.tree.root != "" {
+		return path.Join(p.tree.root, p.dir)
+	}
+	return p.claimed
+}
+
+// pathOfFile returns the path that symbols of p carry, if p was compiled from file.
+func (p *pkg) pathOfFile(file string) string {
+	var importPath string
+	if p.tree.rootDir == "" {
+		importPath = importPathOf(file)
+	} else if rest, ok := strings.CutPrefix(file, p.tree.rootDir+"/"); ok {
+		importPath = path.Join(p.tree.root, path.Dir(rest))
+	} else {
+		return path.Dir(file)
+	}
+	if strings.HasSuffix(p.name, "_test") {
+		return importPath + "_test"
+	}
+	return importPath
+}
+
+// match says how surely an embedded package is a given package of the program.
+type match int
 
 const (
-	elsewhere verdict = iota
-	// unproven: only its name speaks against it, and a package need not be
-	// named after its directory.
-	unproven
-	plausible
-	certain
+	ruledOut match = iota
+	misnamed       // only its name speaks against it: a package need not be named after its directory
+	possible
+	proven
 )
 
-// place judges whether p is the package that o describes.
-func (x *Index) place(p *pkg, o origin) verdict {
+// place judges by names and paths alone whether p is the package that o describes.
+func (x *Index) place(p *pkg, o origin) match {
 	mainPath := running().mainPath
 	switch o.path {
 	case "main":
-		o = origin{mainPath, "main"}
+		o = origin{path: mainPath, name: "main"}
 	case fileListPath, fileListPath + "_test":
 		o.path = ""
 	}
 	name, external := strings.CutSuffix(p.name, "_test")
 	if external && o.path != "" {
 		if o.path, external = strings.CutSuffix(o.path, "_test"); !external {
-			return elsewhere
+			return ruledOut
 		}
 	}
 	switch {
 	case o.name != "" && o.name != p.name, name == "main" && o.path != mainPath:
-		return elsewhere
+		return ruledOut
 	case o.path == "" && o.name == "" && name != "main" && (p.dir != "." || x.imported[name]):
-		return elsewhere // a list of files has no path, so nothing imports it
-	case o.path == "":
-		return plausible
-	case p.tree.root == "":
-		return x.placeByEnding(p, o)
-	case o.path == path.Join(p.tree.root, p.dir):
-		return certain
-	}
-	return elsewhere
-}
-
-// placeByEnding judges p by how o.path ends, so it serves for directories too.
-func (x *Index) placeByEnding(p *pkg, o origin) verdict {
-	name := strings.TrimSuffix(p.name, "_test")
-	switch {
-	case p.dir != "." && p.dir == p.tree.dirEnding(o.path):
-		return plausible
-	case p.dir != ".":
-		return elsewhere
-	case o.name != "", name == "main", slices.Contains(likelyNames(o.path), name),
-		x.renamed[importSpec{name, path.Base(o.path)}]:
-		return plausible
+		return ruledOut // a list of files has no path, so nothing imports it
+	case o.path == "", o.path == p.importPath():
+		return proven
+	case p.importPath() != "", p.dir != "." && p.dir != p.tree.dirEnding(o.path):
+		return ruledOut
+	case name == "main":
+		return proven
+	case p.dir != ".", o.name != "", slices.Contains(likelyNames(o.path), name),
+		x.renamed[importSpec{name, path.Base(o.path)}],
+		filepath.IsAbs(o.path) && slices.Contains(running().checkouts, name):
+		return possible
 	case x.imported[name]:
-		return elsewhere
+		return ruledOut
 	}
-	return unproven
+	return misnamed
 }
 
 var versionSuffix = lazyPattern(`/v[0-9]+$`)
@@ -146,26 +177,26 @@ func (x *Index) resolve(f *file, s *shape) []*typeDecl {
 	var found []*typeDecl
 	for _, spec := range f.imports {
 		if spec.name == s.qualifier || spec.name == "" && slices.Contains(likelyNames(spec.path), s.qualifier) {
-			decls, _ := best(x.types[s.name], func(d *typeDecl) verdict {
+			decls, _ := best(x.types[s.name], func(d *typeDecl) match {
 				if d.local || !d.file.mayBeBuilt() {
-					return elsewhere
+					return ruledOut
 				}
-				return x.place(d.file.pkg, origin{path: spec.path})
-			}, plausible)
+				return x.identify(d.file.pkg, origin{path: spec.path})
+			}, proven)
 			found = append(found, decls...)
 		}
 	}
 	return found
 }
 
-// best returns the candidates that share the highest verdict, if it is least or better.
-func best[D any](candidates []D, judge func(D) verdict, least verdict) ([]D, verdict) {
+// best returns the candidates that share the best match, if it is least or better.
+func best[D any](candidates []D, judge func(D) match, least match) ([]D, match) {
 	var top []D
 	for _, c := range candidates {
-		switch v := judge(c); {
-		case v > least:
-			top, least = []D{c}, v
-		case v == least:
+		switch m := judge(c); {
+		case m > least:
+			top, least = []D{c}, m
+		case m == least:
 			top = append(top, c)
 		}
 	}

@@ -41,7 +41,7 @@ func TestClean(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := f.funcs[0].text; got != c.want {
+		if got := f.pkg.funcs[funcKey{name: c.name}][0].text; got != c.want {
 			t.Errorf("%q: got %q, want %q", c.comment, got, c.want)
 		}
 	}

@@ -16,14 +16,17 @@ func (x *Index) Type(t reflect.Type) (*Doc, error) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	generic := baseName(t) != t.Name()
-	decls, _ := best(x.types[baseName(t)], func(d *typeDecl) verdict {
+	decls, m := best(x.types[baseName(t)], func(d *typeDecl) match {
 		// A type declared in a generic func carries that func's type arguments.
 		arityFits := d.generic == generic || d.local && generic
 		if d.alias || !arityFits || !d.file.mayBeBuilt() || !d.file.pkg.fitsUnderlying(d.shape, t) {
-			return elsewhere
+			return ruledOut
 		}
-		return x.place(d.file.pkg, originOf(t))
-	}, plausible)
+		return x.identify(d.file.pkg, origin{t.PkgPath(), packageName(t), t})
+	}, possible)
+	if m != proven && len(decls) > 0 {
+		return nil, unprovenError(t, decls[0].site, m)
+	}
 	cure := namesakeCure
 	if slices.ContainsFunc(decls, func(d *typeDecl) bool { return d.local }) {
 		cure = "reflection does not say which func declares a type, so rename one of these types"
@@ -33,9 +36,9 @@ func (x *Index) Type(t reflect.Type) (*Doc, error) {
 	})
 }
 
-func originOf(t reflect.Type) origin {
+func packageName(t reflect.Type) string {
 	name, _, _ := strings.Cut(t.String(), ".")
-	return origin{t.PkgPath(), name}
+	return name
 }
 
 // fieldDoc documents a field or parameter of type t. It returns nil if there is nothing to say.
