@@ -23,18 +23,26 @@ import (
 // Compile compiles a schema in JSON Schema 2020-12, or in the draft that its
 // $schema names. The schema is published compacted, but otherwise as given.
 // A $ref must point inside it: nothing is read from a file or the network.
+//
+// A pattern is ECMA-262, read with the u flag. One that is valid only in the
+// syntax of package regexp is published as its translation. A value is refused
+// if the patterns that package regexp cannot match, such as those with a
+// lookahead or a backreference, take more than a second over it.
 func Compile(text string) (schema.Document, error) {
 	compact, err := jsontext.AppendFormat(nil, text, jsontext.PreserveRawStrings(true))
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not valid JSON: %w", err)
 	}
-	compiled, err := compile(compact)
+	published, originals := translatePatterns(compact)
+	patterns := &engine{originals: originals}
+	d, err := compile(published, patterns)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not valid: %w", err)
 	}
-	schemas := map[string]*jsonschema.Schema{}
-	index(schemas, compiled)
-	return &document{json: compact, compiled: compiled, shape: shapes{}.of(compiled), schemas: schemas}, nil
+	if patterns.backtracks.Load() {
+		return newTimedDocument(d, patterns), nil
+	}
+	return d, nil
 }
 
 // MustCompile is like [Compile], but panics on an error.
@@ -46,7 +54,7 @@ func MustCompile(text string) schema.Document {
 	return d
 }
 
-func compile(text []byte) (*jsonschema.Schema, error) {
+func compile(text []byte, patterns *engine) (*document, error) {
 	const location = "schema:///document.json"
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
@@ -55,10 +63,17 @@ func compile(text []byte) (*jsonschema.Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(noLoader{})
+	compiler.UseRegexpEngine(patterns.compile)
 	if err := compiler.AddResource(location, parsed); err != nil {
 		return nil, err
 	}
-	return compiler.Compile(location)
+	compiled, err := compiler.Compile(location)
+	if err != nil {
+		return nil, err
+	}
+	schemas := map[string]*jsonschema.Schema{}
+	index(schemas, compiled)
+	return &document{json: text, compiled: compiled, shape: shapes{}.of(compiled), schemas: schemas}, nil
 }
 
 type noLoader struct{}
