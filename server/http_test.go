@@ -50,7 +50,7 @@ func TestHTTPRequestsInEverySpelling(t *testing.T) {
 		{routed, nil, "400|-32020"},
 		{routed, []string{"Mcp-Param-Region", "eu", "Mcp-Name", "other"}, "400|-32020"},
 		{request(protocol.Latest, 1, "nothing/here"), nil, "404|-32601"},
-		{request(handshake, 1, "tools/list"), nil, "400|began with initialize"},
+		{request(handshake, 1, "tools/list"), nil, "400|Mcp-Session-Id header"},
 		{ping, []string{"Mcp-Session-Id", "unknown"}, "404"},
 		{cancellation(1), nil, "202"},
 		{"{", nil, "400|-32700"},

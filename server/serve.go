@@ -84,22 +84,25 @@ func (s *Server) wrap(h http.Handler) http.Handler {
 }
 
 // ListenAndServe starts the server and serves /mcp, /sse and /healthz at addr.
-// An address with no host, such as ":8000", binds loopback alone. When ctx
+// An address with no host, such as ":8000", binds the two loopback addresses alone. When ctx
 // ends, or on SIGINT, SIGTERM or SIGHUP, it shuts down gracefully and returns nil.
 func (s *Server) ListenAndServe(ctx context.Context, addr string) error {
-	if host, port, err := net.SplitHostPort(addr); err == nil && host == "" {
-		addr = net.JoinHostPort("127.0.0.1", port)
-	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
+	listeners, err := web.Listen(ctx, addr)
 	if err != nil {
 		return err
 	}
-	return s.ServeListener(ctx, listener)
+	return s.serveHTTP(ctx, listeners...)
 }
 
 // ServeListener is [Server.ListenAndServe] on a listener of your own, such as one with TLS. It closes it.
 func (s *Server) ServeListener(ctx context.Context, listener net.Listener) error {
-	defer listener.Close()
+	return s.serveHTTP(ctx, listener)
+}
+
+func (s *Server) serveHTTP(ctx context.Context, listeners ...net.Listener) error {
+	for _, listener := range listeners {
+		defer listener.Close()
+	}
 	ctx, stop := interrupt.Context(ctx)
 	defer stop()
 	if err := s.Start(ctx); err != nil {
@@ -114,9 +117,11 @@ func (s *Server) ServeListener(ctx context.Context, listener net.Listener) error
 		ErrorLog:          slog.NewLogLogger(s.logger.Handler(), slog.LevelWarn),
 	}
 	defer httpServer.Close()
-	s.logger.Info("Serving MCP", "address", listener.Addr().String(), "path", "/mcp")
-	failed := make(chan error, 1)
-	go func() { failed <- httpServer.Serve(listener) }()
+	s.logger.Info("Serving MCP", "address", listeners[0].Addr().String(), "path", "/mcp")
+	failed := make(chan error, len(listeners))
+	for _, listener := range listeners {
+		go func() { failed <- httpServer.Serve(listener) }()
+	}
 	var err error
 	select {
 	case err = <-failed:

@@ -58,7 +58,7 @@ func (f folder) resolve(reference string) (name, uri string, inside bool) {
 	case name == ".":
 		return name, f.uri, true
 	}
-	if uri = f.uri + "/" + uritemplate.Normal(escapeDelimiters.Replace(name)); isURI && sameURI(uri, reference) {
+	if uri = f.uri + "/" + uritemplate.NormalEscapes(escapeDelimiters.Replace(name)); isURI && sameURI(uri, reference) {
 		uri = reference // a server may know only its own spelling
 	}
 	return name, uri, true

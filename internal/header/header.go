@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,4 +92,19 @@ func Check(h http.Header, name string, value []byte) *protocol.Error {
 // Mismatch returns the error for headers that disagree with the body.
 func Mismatch(format string, args ...any) *protocol.Error {
 	return protocol.Errorf(protocol.CodeHeaderMismatch, "Header mismatch: "+format, args...)
+}
+
+// WithoutRepeats returns r, or a copy in which a header that has one value several times has it once.
+// A client that sets a header and then adds it again sends "2025-11-25, 2025-11-25".
+func WithoutRepeats(r *http.Request) *http.Request {
+	for _, name := range [...]string{Revision, Session, Method, "Content-Type"} {
+		if values := r.Header[name]; len(values) > 1 || len(values) == 1 && strings.Contains(values[0], ",") {
+			values = strings.Split(strings.Join(values, ","), ",")
+			if values = slices.CompactFunc(values, func(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }); len(values) == 1 {
+				r = r.Clone(r.Context())
+				r.Header.Set(name, strings.TrimSpace(values[0]))
+			}
+		}
+	}
+	return r
 }

@@ -6,10 +6,19 @@ import (
 	"strings"
 )
 
-// Normal returns one spelling for the URIs that differ only in their escapes, as
-// RFC 3986 has it: unreserved characters are bare, what no URI may hold is escaped,
-// and hex digits are capitals. A URI with a malformed escape stays as it is.
+// Normal returns one spelling for the URIs that differ only in their escapes, and in the case of their scheme.
 func Normal(uri string) string {
+	if end := strings.IndexAny(uri, ":/?#"); end > 0 && uri[end] == ':' {
+		if scheme := strings.ToLower(uri[:end]); scheme != uri[:end] {
+			uri = scheme + uri[end:]
+		}
+	}
+	return NormalEscapes(uri)
+}
+
+// NormalEscapes spells a part of a URI as RFC 3986 has it: unreserved characters are bare, what
+// no URI may hold is escaped, and hex digits are capitals. One with a malformed escape stays as it is.
+func NormalEscapes(uri string) string {
 	if !strings.ContainsFunc(uri, func(r rune) bool { return r == '%' || isForeign(r) }) {
 		return uri
 	}

@@ -117,7 +117,10 @@ func (p *parser) addLiteral(text string) error {
 	case text != "" && len(p.keys) > 0:
 		return fmt.Errorf("%q follows the query expression, which must come last", text)
 	}
-	p.suffix += Normal(text)
+	if p.suffix == "" && len(p.captures) == 0 {
+		text = Normal(text)
+	}
+	p.suffix += NormalEscapes(text)
 	p.inFragment = p.inFragment || strings.Contains(text, "#")
 	p.inQuery = !p.inFragment && (p.inQuery || strings.Contains(text, "?"))
 	return nil

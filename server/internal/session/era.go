@@ -125,6 +125,8 @@ func (handshake) identify(e *exchange, m *jsonrpc.Message) *call.Refusal {
 		e.Revision, e.Client, e.LogLevel, e.Session = agreed.Revision, agreed.Client, agreed.LogLevel, c
 	case m.Method == protocol.MethodPing && !c.isStateless():
 		e.Revision = protocol.LatestHandshake
+	case c.isStateless():
+		return badRequest(invalidParams("a request needs the %s header that initialize returned, unless it is of revision %s", header.Session, protocol.Latest))
 	default:
 		return badRequest(invalidParams("a request needs %s of %q in its _meta, or a session that began with initialize", protocol.MetaRevision, protocol.Latest))
 	}

@@ -39,6 +39,7 @@ type endpoint struct {
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r = header.WithoutRepeats(r)
 	id := r.Header.Get(header.Session)
 	onSSEPath := id == "" && path.Base(r.URL.Path) == "sse"
 	switch {
@@ -117,7 +118,7 @@ func claimsModern(h http.Header) bool {
 // checkHeaders makes sure that a proxy that routes on a modern request's headers saw what the server acts on.
 func checkHeaders(h http.Header, m *jsonrpc.Message) *protocol.Error {
 	switch {
-	case !m.IsRequest(), m.Routing.Revision == nil && !claimsModern(h):
+	case !m.IsRequest(), m.Routing.Revision == nil && (!claimsModern(h) || m.Method == protocol.MethodInitialize):
 		return nil
 	case m.Routing.Revision == nil:
 		return protocol.Errorf(protocol.CodeInvalidParams, "Invalid params: with %s %.40q, a request needs %s in its _meta",
