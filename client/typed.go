@@ -6,15 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"reflect"
 	"strings"
-	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/mcpfunc/mcpfunc/internal/column"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
@@ -54,33 +51,6 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 	return value, nil
 }
 
-// valueOptions reads a caller's own types as package schema writes them.
-var valueOptions = jsonv2.JoinOptions(
-	jsontext.AllowInvalidUTF8(true),
-	jsonv1.StringifyWithLegacySemantics(true),
-	jsonv1.FormatByteArrayAsArray(true),
-	jsonv2.WithUnmarshalers(valueUnmarshalers),
-)
-
-var valueUnmarshalers = jsonv2.JoinUnmarshalers(
-	jsonv2.UnmarshalFunc(func(data []byte, u *url.URL) error {
-		var text string
-		if err := json.Unmarshal(data, &text); err != nil {
-			return err
-		}
-		return u.UnmarshalBinary([]byte(text))
-	}),
-	jsonv2.UnmarshalFunc(func(data []byte, n *json.Number) error { return json.Unmarshal(data, n) }),
-	jsonv2.UnmarshalFunc(func(data []byte, d *time.Duration) (err error) {
-		text, ok := rawjson.Text(data)
-		if !ok {
-			return json.Unmarshal(data, d)
-		}
-		*d, err = time.ParseDuration(text)
-		return err
-	}),
-)
-
 // decodeValue decodes a result that may be wrapped. A struct ignores members
 // that it does not know, so success alone does not show which reading is right.
 func decodeValue[T any](data []byte, value *T) error {
@@ -88,17 +58,15 @@ func decodeValue[T any](data []byte, value *T) error {
 	switch t := pointee(reflect.TypeFor[T]()); {
 	case first == nil:
 		first, second = data, nil
-	case t.Kind() == reflect.Map || readsItself(t):
+	case t.Kind() == reflect.Map || readsItself(t) || column.Of(t) != nil:
 	case t.Kind() == reflect.Struct && hasResultField(t):
 		first, second = second, first
 	default:
 		second = nil
 	}
-	err := jsonv2.Unmarshal(first, value, valueOptions)
-	if err != nil && second != nil {
-		if *value = *new(T); jsonv2.Unmarshal(second, value, valueOptions) == nil {
-			return nil
-		}
+	err := unmarshalValue(first, value)
+	if err != nil && second != nil && unmarshalValue(second, value) == nil {
+		return nil
 	}
 	return err
 }

@@ -171,7 +171,9 @@ func formOf(r *call.Request, answer any, o askOptions) (*schema.Input, error) {
 	if target.Kind() != reflect.Pointer || target.IsNil() || target.Elem().Kind() != reflect.Struct && o.form == nil {
 		return nil, fmt.Errorf("an answer must be a pointer to a struct, not %T; a struct with no fields asks only to accept or decline", answer)
 	}
-	return schema.NewForm(target.Type().Elem(), schema.Options{Source: r.Host.Source(), Document: o.form})
+	settings := r.Host.Schemas()
+	settings.Document = o.form
+	return schema.NewForm(target.Type().Elem(), settings)
 }
 
 func fill(form *schema.Input, raw []byte, answer any) error {

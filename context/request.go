@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
-	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -20,19 +19,21 @@ func (r Request) Method() string { return r.served.Method }
 // Name returns the name of the tool or prompt, or the URI of the resource. It is empty for other methods.
 func (r Request) Name() string { return r.served.Name }
 
-// Variable returns a variable of the resource's template, decoded as the handler
+// Variable returns a variable of the resource's template, converted as the handler
 // gets it, and whether there is one. The segments of a list are joined by slashes.
 func (r Request) Variable(name string) (string, bool) {
-	variables := r.served.Variables
-	if variables == nil && r.served.Method == protocol.MethodReadResource {
-		variables = r.served.Host.Match(r.served)
-	}
-	for _, v := range variables {
-		if v.Name == name {
-			return v.Text + strings.Join(v.List, "/"), true
-		}
+	if matched := r.matched(); matched.Converter != nil {
+		return matched.Converter.ConvertVariable(matched, name)
 	}
 	return "", false
+}
+
+// matched looks the request up, if middleware asks before the server has.
+func (r Request) matched() *call.Request {
+	if r.served.Converter == nil && r.served.Name != "" {
+		return r.served.Host.Match(r.served)
+	}
+	return r.served
 }
 
 // Nested reports whether a handler made the request, with [Context.ReadResource], and not the client.
@@ -60,8 +61,14 @@ func (r Request) Peer() Peer {
 // Params returns the params as they were sent. Do not change them.
 func (r Request) Params() json.RawMessage { return r.served.Params }
 
-// Arguments returns a tool's or prompt's arguments as they were sent. Do not change them.
-func (r Request) Arguments() json.RawMessage { return r.served.Arguments }
+// Arguments returns a tool's or prompt's arguments as the handler gets them: converted, and with their
+// defaults. Those that cannot be, and so reach no handler, are as they were sent. Do not change them.
+func (r Request) Arguments() json.RawMessage {
+	if matched := r.matched(); matched.Converter != nil {
+		return matched.Converter.ConvertArguments(matched)
+	}
+	return r.served.Arguments
+}
 
 // Meta decodes the request's _meta. It is nil if there is none.
 func (r Request) Meta() (meta protocol.Meta) {

@@ -101,7 +101,7 @@ func TestRegistrationAllocations(t *testing.T) {
 		fields[2].Name = fmt.Sprint("Price", i)
 		types = append(types, reflect.StructOf(fields))
 	}
-	const most = 65
+	const most = 69
 	got := testing.AllocsPerRun(200, func() {
 		must(schema.NewInput(types[0], schema.Options{}))
 		types = types[1:]

@@ -43,18 +43,26 @@ func (in *Input) index() {
 			Title:       textAt(property, "title"),
 			Description: textAt(property, "description"),
 			Required:    slices.Contains(required, name),
-			Enum:        choicesOf(property),
+			Enum:        choicesOf(butForNull(property)),
 		}
 		held := kindAny
 		if root.object != nil {
 			if i, ok := root.object.byName[name]; ok {
 				planned := root.object.fields[i]
 				f.GoName, f.Type, f.Index = planned.goName, planned.node.typ, planned.index
-				held = planned.node.resolved().kind
+				held = planned.node.carrier().kind
 			}
 		}
-		in.fields, in.asText[name] = append(in.fields, f), textUseOf(property, held)
+		in.fields, in.asText[name] = append(in.fields, f), textUseOf(butForNull(property), held)
 	})
+}
+
+// butForNull returns the other branch of a schema that is a choice between one and null.
+func butForNull(schema []byte) []byte {
+	if branches := elementsOf(rawjson.Lookup(schema, "anyOf")); len(branches) == 2 && textAt(branches[1], "type") == "null" {
+		return branches[0]
+	}
+	return schema
 }
 
 // A textUse says what an argument makes of text.
@@ -82,7 +90,7 @@ func textUseOf(property []byte, held kind) textUse {
 // choicesOf returns the values that a schema, or its items, lists.
 func choicesOf(schema []byte) []string {
 	if items := rawjson.Lookup(schema, "items"); rawjson.IsObject(items) {
-		schema = items
+		schema = butForNull(items)
 	}
 	choices := textsOf(rawjson.Lookup(schema, "enum"))
 	for _, keyword := range [...]string{"oneOf", "anyOf"} {

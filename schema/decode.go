@@ -1,9 +1,10 @@
 package schema
 
 import (
-	"encoding/json"
+	"bytes"
 	"reflect"
-	"strconv"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -23,11 +24,13 @@ const (
 // A decoder converts, checks and stores JSON in one pass.
 type decoder struct {
 	report.List
-	cursor    *rawjson.Reader
-	mode      mode
-	unwrapped bool // the JSON came out of a string, and none inside it may again
-	scratch   []byte
-	room      int // bytes that the value may yet take; decoding stops once it is negative
+	cursor   *rawjson.Reader
+	mode     mode
+	readOnly bool
+	echo     *echo
+	enclosed bool // it is inside an object or array that conversion made, and none in there may be made again
+	scratch  []byte
+	room     int // bytes that the value may yet take; decoding stops once it is negative
 }
 
 // A decoded value is bounded by the size of its JSON, since {} may stand for a struct of any width.
@@ -49,26 +52,27 @@ func (d *decoder) allocate(v reflect.Value) reflect.Value {
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-// decode returns a new value of n's type, or an *Error.
-func decode(n *node, data []byte, m mode) (reflect.Value, error) {
-	const mostScratch = 4 << 20
-	d := decoders.Get().(*decoder)
+// run returns a new value of n's type, or an *Error.
+func (d *decoder) run(n *node, data []byte) (reflect.Value, error) {
 	room := roomAtLeast + roomPerByte*len(data)
-	d.mode, d.room = m, room
+	d.room = room
 	v := reflect.New(n.typ).Elem()
 	if d.read(n, data, v); d.room < 0 {
 		d.Reset() // the other problems may come of stopping early
 		d.Addf("too many items: once decoded they are over the limit of %d bytes; send fewer at a time", room)
 	}
-	err := errorOf(&d.List)
-	if d.Reset(); cap(d.scratch) > mostScratch {
-		d.scratch = nil
-	}
-	decoders.Put(d)
-	if err != nil {
+	if err := errorOf(&d.List); err != nil {
 		return reflect.Value{}, err
 	}
 	return v, nil
+}
+
+// release keeps a decoder's buffers for another.
+func (d *decoder) release() {
+	const mostScratch = 4 << 20
+	if d.Reset(); cap(d.scratch) <= mostScratch {
+		decoders.Put(d)
+	}
 }
 
 // read decodes data, and then goes back to the JSON that it was reading.
@@ -100,8 +104,9 @@ func (d *decoder) rulesOf(n *node) *rules {
 
 // value decodes the next value into v, which is zero and settable.
 func (d *decoder) value(n *node, v reflect.Value) {
-	if d.mode == bindOnly && n.kind != kindRaw && n.kind != kindJSON && d.cursor.Peek() == 'n' {
-		d.cursor.Value()
+	if (n.nullable || d.mode == bindOnly) && d.cursor.Peek() == 'n' {
+		d.echo.write(d.cursor.Value())
+		d.null(n, v)
 		return
 	}
 	switch n.kind {
@@ -111,24 +116,35 @@ func (d *decoder) value(n *node, v reflect.Value) {
 		d.value(n.elem, v)
 	case kindCustom:
 		d.custom(n, v)
+	case kindMapped:
+		d.mapped(n, v)
 	case kindAny:
+		start := d.cursor.Offset()
 		if value := d.dynamic(); value != nil {
 			v.Set(reflect.ValueOf(value))
 		}
-	case kindStruct, kindMap:
+		if d.echo != nil && d.room >= 0 {
+			d.echo.write(d.cursor.Since(start))
+		}
+	case kindStruct, kindMap, kindUnion:
 		d.container(n, v, '{', loose.Object)
 	case kindSlice, kindArray:
 		d.container(n, v, '[', loose.Array)
 	default:
-		d.leaf(n, d.cursor.Value(), v)
+		value := d.cursor.Value()
+		if d.leaf(n, value, v); d.echo != nil {
+			d.echo.leaf(n, v, value)
+		}
 	}
 }
 
 func (d *decoder) custom(n *node, v reflect.Value) {
 	value, outer, before := d.cursor.Value(), d.mode, d.Len()
 	if outer != bindOnly {
-		value = n.shape.Conform(value)
-		if n.rules.check(&d.List, value); d.Len() > before {
+		if value = n.shape.Conform(value, d.readOnly, &d.List); d.Len() == before {
+			n.rules.check(&d.List, value)
+		}
+		if d.Len() > before {
 			return
 		}
 	}
@@ -137,16 +153,40 @@ func (d *decoder) custom(n *node, v reflect.Value) {
 	d.mode = outer
 }
 
+func (d *decoder) mapped(n *node, v reflect.Value) {
+	start, before, mark := d.cursor.Offset(), d.Len(), d.echo.mark()
+	w := reflect.New(n.elem.typ).Elem()
+	if d.value(n.elem, w); d.Len() > before || d.room < 0 {
+		return
+	}
+	if d.adapt(n, w, v, d.cursor.Since(start)); d.echo != nil && n.adapter.null == nil && d.Len() == before {
+		converted := bytes.TrimPrefix(bytes.Clone(d.echo.out[mark:]), []byte(","))
+		d.echo.undo(mark)
+		d.echo.leaf(n, v, converted)
+	}
+}
+
+// adapt stores in v what w stands for.
+func (d *decoder) adapt(n *node, w, v reflect.Value, sent []byte) {
+	if err := n.adapter.from(w, v); err != nil {
+		d.refused(sent, err)
+	}
+}
+
 func (d *decoder) container(n *node, v reflect.Value, bracket byte, want loose.Types) {
 	if d.cursor.Peek() != bracket {
 		value := d.cursor.Value()
-		if inner, ok := loose.Convert(value, want); ok && !d.unwrapped {
-			d.unwrapped = true
+		if inner, ok := loose.Convert(value, want); ok && !d.enclosed {
+			d.enclosed = true
 			d.read(n, inner, v)
-			d.unwrapped = false
+			d.enclosed = false
 		} else {
 			d.Expected(n.expectation(), value)
 		}
+		return
+	}
+	if n.kind == kindUnion {
+		d.member(n.union, v)
 		return
 	}
 	start, before := d.cursor.Offset(), d.Len()
@@ -170,26 +210,19 @@ func (d *decoder) fields(o *object, v reflect.Value) {
 	if len(o.fields) > len(few) {
 		given = make([]bool, len(o.fields))
 	}
+	d.echo.write([]byte("{"))
+	defer d.echo.write([]byte("}"))
 	for next := 0; d.more(); {
 		key := d.cursor.Value()
-		i, ok := o.find(key, next)
-		if !ok {
-			if d.cursor.Value(); d.mode == strict {
-				d.EnterKey(key)
-				d.Unknown(o.names)
-				d.Leave()
-			}
-			continue
+		if i, ok := o.find(key, next); ok {
+			given[i], next = d.field(&o.fields[i], v), i+1
+		} else if value := d.cursor.Value(); d.mode == strict {
+			d.EnterKey(key)
+			d.Unknown(o.names)
+			d.Leave()
+		} else if d.echo != nil && (d.mode == bindOnly || !o.resembles(key)) {
+			d.echo.write(slices.Concat(key, []byte(":"), value))
 		}
-		f := &o.fields[i]
-		if next = i + 1; !f.required && d.cursor.Peek() == 'n' {
-			d.cursor.Value()
-			continue
-		}
-		given[i] = true
-		d.Enter(f.name)
-		d.value(f.node, d.reach(f, v))
-		d.Leave()
 	}
 	if d.mode == bindOnly {
 		return
@@ -205,6 +238,31 @@ func (d *decoder) fields(o *object, v reflect.Value) {
 	}
 }
 
+// field decodes the next value into a field of v, and reports whether that counts as given.
+func (d *decoder) field(f *field, v reflect.Value) (given bool) {
+	if !f.required && !f.node.nullable && d.cursor.Peek() == 'n' {
+		d.cursor.Value()
+		return false
+	}
+	start, before, mark, target := d.cursor.Offset(), d.Len(), d.echo.mark(), d.reach(f, v)
+	d.Enter(f.name)
+	defer d.Leave()
+	d.echo.write(f.key)
+	if d.value(f.node, target); d.Len() == before || f.required || d.room < 0 {
+		return true
+	}
+	text, blank := loose.Blank(d.cursor.Since(start))
+	if !blank {
+		return true
+	}
+	target.SetZero()
+	d.echo.undo(mark)
+	if d.Truncate(before); !d.readOnly {
+		loose.RefuseBlank(&d.List, text, f.node.nullable)
+	}
+	return false
+}
+
 // absent gives a field of v its default or, if it is a struct, those of its own fields.
 // Only the outermost call looks behind embedded pointers, which may form a cycle.
 func (d *decoder) absent(f *field, v reflect.Value, outermost bool) {
@@ -213,17 +271,31 @@ func (d *decoder) absent(f *field, v reflect.Value, outermost bool) {
 		n = n.elem
 	}
 	switch {
-	case f.preset.IsValid():
+	case f.preset.IsValid() && d.echo == nil:
 		d.reach(f, v).Set(f.preset)
 	case f.fallback != nil:
+		d.echo.write(f.key)
 		d.read(f.node, f.fallback, d.reach(f, v))
 	case n.kind == kindStruct && (outermost || !f.behindPointer):
 		if inner, err := v.FieldByIndexErr(f.index); err == nil {
+			mark := d.echo.mark()
+			d.echo.write(f.key)
+			d.echo.write([]byte("{"))
+			opened := d.echo.mark()
 			for i := range n.object.fields {
 				d.absent(&n.object.fields[i], inner, false)
 			}
+			if d.echo.write([]byte("}")); d.echo.mark() == opened+1 {
+				d.echo.undo(mark)
+			}
 		}
 	}
+}
+
+// resembles reports whether a reader that folds case, as encoding/json does, would take a key for a field.
+func (o *object) resembles(key []byte) bool {
+	text := string(rawjson.Unquote(key))
+	return slices.ContainsFunc(o.names, func(name string) bool { return strings.EqualFold(name, text) })
 }
 
 // find returns the field for a JSON key. Keys mostly come in order, so it tries likely first.
@@ -255,12 +327,19 @@ func (d *decoder) entries(n *node, v reflect.Value) {
 	d.spend(mapBytes)
 	v.Set(reflect.MakeMap(n.typ))
 	key, value := reflect.New(n.key.typ).Elem(), reflect.New(n.elem.typ).Elem()
+	d.echo.write([]byte("{"))
+	defer d.echo.write([]byte("}"))
 	for d.more() {
 		quoted := d.cursor.Value()
 		key.SetZero()
 		value.SetZero()
 		d.EnterKey(quoted)
-		d.leaf(n.key, quoted, key)
+		if n.key.kind == kindString && n.key.rules == nil && d.echo == nil {
+			key.SetString(d.text(quoted))
+		} else if d.read(n.key, quoted, key); v.MapIndex(key).IsValid() && d.Len() == 0 {
+			d.Addf("another key means the same")
+		}
+		d.echo.write([]byte(":"))
 		d.value(n.elem, value)
 		d.Leave()
 		d.spend(n.key.typ.Size() + n.elem.typ.Size())
@@ -277,6 +356,8 @@ func (d *decoder) elements(n *node, v reflect.Value) {
 	if r != nil && r.unique && d.mode != bindOnly {
 		seen = distinct{}
 	}
+	d.echo.write([]byte("["))
+	defer d.echo.write([]byte("]"))
 	for ; d.more(); count++ {
 		if r != nil && count >= r.items.most {
 			d.cursor.Value()
@@ -311,44 +392,7 @@ func fingerprint(n *node, v reflect.Value, sent []byte) []byte {
 	if n.opaque {
 		return sent
 	}
-	e := encoder{unchecked: true}
+	e := encoder{style: foreignSchema}
 	e.value(n, v)
 	return e.out
-}
-
-// dynamic decodes the next value as encoding/json fills an any, except that an
-// integer beyond the precision of a float64 is a json.Number.
-func (d *decoder) dynamic() any {
-	const anyBytes = 24
-	d.spend(anyBytes)
-	switch d.cursor.Peek() {
-	case '{':
-		object := map[string]any{}
-		d.spend(mapBytes)
-		for d.cursor.Enter(); d.more(); {
-			key := d.text(d.cursor.Value())
-			object[key] = d.dynamic()
-		}
-		return object
-	case '[':
-		array := []any{}
-		for d.cursor.Enter(); d.more(); {
-			array = append(array, d.dynamic())
-		}
-		return array
-	}
-	switch value := d.cursor.Value(); value[0] {
-	case '"':
-		return d.text(value)
-	case 'n':
-		return nil
-	case 't', 'f':
-		return value[0] == 't'
-	default:
-		number, err := strconv.ParseFloat(string(value), 64)
-		if err != nil || loose.IsDigits(value) && max(number, -number) > mostSafeInteger {
-			return json.Number(value)
-		}
-		return number
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -23,11 +24,11 @@ import (
 
 // expectation describes a valid value for n in a few words.
 func (n *node) expectation() string {
-	switch n = n.resolved(); {
-	case n.rules != nil && (n.rules.enum != nil || n.rules.format != nil):
+	switch n = n.carrier(); {
+	case n.rules != nil && (n.rules.enum != nil || n.rules.format != nil || n.kind == kindCustom):
 		return n.rules.expectation()
 	case n.kind == kindDuration:
-		return `a duration such as "1m30s"`
+		return `a duration such as "1m30s" or "PT1M30S"`
 	case n.kind == kindBytes:
 		return "a base64 string"
 	}
@@ -41,6 +42,9 @@ func (d *decoder) leaf(n *node, value []byte, v reflect.Value) {
 		v.SetBytes(bytes.Clone(value))
 	case kindJSON:
 		d.unmarshal(n, value, v)
+	case kindCodec:
+		d.withCodec(n.codec, value, v)
+	case kindTag: // the union has read it
 	case kindBool:
 		converted, ok := loose.Convert(value, loose.Boolean)
 		if !ok {
@@ -56,7 +60,7 @@ func (d *decoder) leaf(n *node, value []byte, v reflect.Value) {
 	default:
 		converted, ok := loose.Convert(value, loose.String)
 		if !ok || n.kind == kindBytes && value[0] != '"' {
-			d.Expected(n.expectation(), value)
+			loose.Refuse(&d.List, n.expectation(), value)
 			return
 		}
 		d.string(n, converted, v)
@@ -88,7 +92,7 @@ func (d *decoder) number(n *node, value []byte, v reflect.Value) {
 	}
 	number, ok := loose.Convert(value, want)
 	if !ok {
-		d.Expected(n.expectation(), value)
+		loose.Refuse(&d.List, n.expectation(), value)
 		return
 	}
 	if !setNumber(n, number, v) {
@@ -153,7 +157,15 @@ func (d *decoder) string(n *node, quoted []byte, v reflect.Value) {
 	}
 	text := d.text(quoted)
 	if r != nil {
-		if r.checkText(&d.List, text); d.Len() > before {
+		if r.knows(text) {
+			r.checkSpelling(&d.List, text)
+		} else if respelt := loose.Respell(text, r.formatName(), r.words); r.knows(respelt) {
+			text = respelt
+			r.checkSpelling(&d.List, text)
+		} else {
+			r.checkText(&d.List, text)
+		}
+		if d.Len() > before {
 			return
 		}
 	}
@@ -197,9 +209,11 @@ func setParsed(n *node, text string, v reflect.Value) bool {
 	var err error
 	switch target := pointerTo(v).(type) {
 	case *time.Time:
-		*target, err = parseTime(n.timeLayout(), text)
+		if *target, err = parseTime(n.timeLayout(), text); err != nil { // under another schema, no rules have respelt it
+			*target, err = parseTime(n.timeLayout(), loose.Respell(text, n.keywords.Format, nil))
+		}
 	case *time.Duration:
-		*target, err = time.ParseDuration(text)
+		*target, err = loose.ParseDuration(text)
 	case *url.URL:
 		err = target.UnmarshalBinary([]byte(text))
 	}
@@ -211,4 +225,41 @@ func (n *node) timeLayout() string {
 		return time.DateOnly
 	}
 	return time.RFC3339Nano
+}
+
+// dynamic decodes the next value as encoding/json fills an any, except that an
+// integer beyond the precision of a float64 is a json.Number.
+func (d *decoder) dynamic() any {
+	const anyBytes = 24
+	d.spend(anyBytes)
+	switch d.cursor.Peek() {
+	case '{':
+		object := map[string]any{}
+		d.spend(mapBytes)
+		for d.cursor.Enter(); d.more(); {
+			key := d.text(d.cursor.Value())
+			object[key] = d.dynamic()
+		}
+		return object
+	case '[':
+		array := []any{}
+		for d.cursor.Enter(); d.more(); {
+			array = append(array, d.dynamic())
+		}
+		return array
+	}
+	switch value := d.cursor.Value(); value[0] {
+	case '"':
+		return d.text(value)
+	case 'n':
+		return nil
+	case 't', 'f':
+		return value[0] == 't'
+	default:
+		number, err := strconv.ParseFloat(string(value), 64)
+		if err != nil || loose.IsDigits(value) && max(number, -number) > mostSafeInteger {
+			return json.Number(value)
+		}
+		return number
+	}
 }

@@ -2,16 +2,13 @@ package schema
 
 import (
 	"cmp"
-	"encoding/json"
-	"math"
 	"reflect"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/invopop/jsonschema"
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
-	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 )
 
 // A describer turns a plan and its doc comments into a schema.
@@ -19,33 +16,44 @@ type describer struct {
 	dir          direction
 	source       *Source
 	allowUnknown bool
+	withoutNull  bool // as a form must be
+	withEmpty    bool // it lists "" among an enum's values
+	withStrings  bool // it allows a string where an integer may be large
 
+	shared      map[reflect.Type]bool // the types to define once, besides the recursive ones
 	definitions jsonschema.Definitions
 	names       map[reflect.Type]string // of definitions
 }
 
 func describerOf(dir direction, o Options) *describer {
-	return &describer{dir: dir, source: o.Source, allowUnknown: o.AllowUnknown && dir == reading}
+	return &describer{dir: dir, source: o.Source, allowUnknown: o.AllowUnknown && dir == reading, withStrings: !o.BareIntegers}
 }
 
 // describe returns a new schema for n. doc documents the place where n stands, and may be nil.
-func (d *describer) describe(n *node, doc *source.Doc) (*jsonschema.Schema, error) {
-	if n.kind == kindPointer {
-		s, err := d.describe(n.pointee(), doc)
-		if err != nil || d.dir == reading {
-			return s, err
-		}
-		return orNull(s), nil
+func (d *describer) describe(n *node, doc *source.Doc) (s *jsonschema.Schema, err error) {
+	switch {
+	case n.kind == kindPointer:
+		s, err = d.describe(n.pointee(), doc)
+	case n.kind == kindRef || d.shared[n.typ] && (n.kind == kindStruct || n.kind == kindUnion):
+		s = annotated(&jsonschema.Schema{Description: textOf(doc)}, &n.keywords)
+		s.Ref, err = d.define(n.resolved())
+	default:
+		s, err = d.describeInline(n, doc)
 	}
+	if err == nil && !d.withoutNull && (n.nullable || n.kind == kindPointer && d.dir == writing) {
+		s = orNull(s)
+	}
+	return s, err
+}
+
+// describeInline is describe for all of a type's values but null, and never returns a reference to it.
+func (d *describer) describeInline(n *node, doc *source.Doc) (*jsonschema.Schema, error) {
 	own, err := d.source.Type(n.typ)
 	if err != nil {
 		return nil, err
 	}
 	s := new(n.keywords)
-	s.Description = cmp.Or(s.Description, textOf(doc))
-	if n.kind != kindRef {
-		s.Description = cmp.Or(s.Description, textOf(own))
-	}
+	s.Description = cmp.Or(s.Description, textOf(doc), textOf(own))
 	inner := &source.Doc{Fields: fieldsOf(cmp.Or(own, doc))}
 	switch n.kind {
 	case kindInt, kindUint:
@@ -55,18 +63,64 @@ func (d *describer) describe(n *node, doc *source.Doc) (*jsonschema.Schema, erro
 	case kindSlice, kindArray:
 		s.Items, err = d.describe(n.elem, inner)
 	case kindMap:
-		if n.key.rules != nil {
-			s.PropertyNames = new(n.key.keywords)
+		if key := n.key.carrier(); key.rules != nil {
+			s.PropertyNames = d.withoutEmpty(new(key.keywords))
 		}
 		s.AdditionalProperties, err = d.describe(n.elem, inner)
 	case kindStruct:
 		err = d.describeFields(s, n, inner)
-	case kindRef:
-		s.Ref, err = d.define(n.elem)
+	case kindUnion:
+		s.Type, err = "", d.describeMembers(s, n.union) // strict hosts take no keyword beside anyOf
+	case kindMapped:
+		return d.describeMapped(n, textOf(doc), textOf(own))
+	case kindCodec:
+		d.include(s.Definitions)
+		s.Definitions = nil
 	case kindCustom:
-		return d.describeCustom(s, n, inner)
+		s, err = d.describeCustom(s, n, inner)
 	}
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	if d.withStrings && n.mayBeLarge() && !isSafe(s) && (d.dir == writing || n.isForLarge()) {
+		return either(s, &jsonschema.Schema{Type: "string", Pattern: `^-?[0-9]+$`}), nil
+	}
+	return d.withoutEmpty(s), nil
+}
+
+func (d *describer) describeMapped(n *node, place, own string) (*jsonschema.Schema, error) {
+	if n.adapter.null != nil { // what it holds has more to say than "a string that may be null"
+		own = ""
+	}
+	s, err := d.describe(n.elem, &source.Doc{Text: cmp.Or(n.keywords.Description, place, own)})
+	if err != nil {
+		return nil, err
+	}
+	description := s.Description
+	annotated(s, &n.keywords).Description = description
+	return s, nil
+}
+
+func (d *describer) describeMembers(s *jsonschema.Schema, u *union) error {
+	for _, member := range u.members {
+		branch, err := d.describeInline(member, nil)
+		if err != nil {
+			return err
+		}
+		s.AnyOf = append(s.AnyOf, branch)
+	}
+	return nil
+}
+
+// withoutEmpty takes "" out of an enum, since Gemini refuses a schema that lists it. A result may still have it.
+func (d *describer) withoutEmpty(s *jsonschema.Schema) *jsonschema.Schema {
+	if d.withEmpty || len(s.Enum) < 2 || !slices.ContainsFunc(s.Enum, isEmptyText) {
+		return s
+	}
+	if s.Enum = slices.DeleteFunc(slices.Clone(s.Enum), isEmptyText); d.dir == writing {
+		return either(s, &jsonschema.Schema{Type: "string", MaxLength: new(uint64(0))})
+	}
+	return s
 }
 
 // describeUnit adds to a description what no keyword can tell a model.
@@ -91,12 +145,45 @@ func fieldsOf(doc *source.Doc) map[string]*source.Doc {
 	return doc.Fields
 }
 
-// orNull allows null beside s, and moves the annotations of s outside.
-func orNull(s *jsonschema.Schema) *jsonschema.Schema {
+// annotated gives s the annotations that from has, and returns s.
+func annotated(s, from *jsonschema.Schema) *jsonschema.Schema {
+	s.Title, s.Description = cmp.Or(from.Title, s.Title), cmp.Or(from.Description, s.Description)
+	s.ReadOnly, s.WriteOnly, s.Deprecated = s.ReadOnly || from.ReadOnly, s.WriteOnly || from.WriteOnly, s.Deprecated || from.Deprecated
+	if from.Default != nil {
+		s.Default = from.Default
+	}
+	if from.Examples != nil {
+		s.Examples = from.Examples
+	}
+	if len(from.Extras) > 0 {
+		s.Extras = from.Extras
+	}
+	return s
+}
+
+// either allows other beside s, and moves the title, description and default of s outside.
+func either(s, other *jsonschema.Schema) *jsonschema.Schema {
+	if s.Type == "" && s.Ref == "" && s.Enum == nil && s.OneOf == nil && s.AnyOf != nil {
+		s.AnyOf = append(slices.Clip(s.AnyOf), other)
+		return s
+	}
 	outer := &jsonschema.Schema{Title: s.Title, Description: s.Description, Default: s.Default}
 	s.Title, s.Description, s.Default = "", "", nil
-	outer.AnyOf = []*jsonschema.Schema{s, {Type: "null"}}
+	outer.AnyOf = []*jsonschema.Schema{s, other}
 	return outer
+}
+
+// orNull allows null beside s, unless s does.
+func orNull(s *jsonschema.Schema) *jsonschema.Schema {
+	isNull := func(branch *jsonschema.Schema) bool { return branch.Type == "null" }
+	if isUntyped(s) || s.Type == "" && (slices.ContainsFunc(s.AnyOf, isNull) || slices.ContainsFunc(s.OneOf, isNull)) {
+		return s
+	}
+	return either(s, &jsonschema.Schema{Type: "null"})
+}
+
+func isUntyped(s *jsonschema.Schema) bool {
+	return s.Type == "" && s.Ref == "" && s.Const == nil && s.Enum == nil && s.AnyOf == nil && s.OneOf == nil && s.AllOf == nil && s.Not == nil
 }
 
 func (d *describer) describeFields(s *jsonschema.Schema, n *node, doc *source.Doc) error {
@@ -110,7 +197,7 @@ func (d *describer) describeFields(s *jsonschema.Schema, n *node, doc *source.Do
 			return err
 		}
 		value := f.node
-		if value.kind == kindPointer && (f.omitEmpty || f.omitZero) {
+		if omits := d.dir == writing && (f.omitEmpty || f.omitZero); omits && value.kind == kindPointer {
 			value = value.elem // nil is left out, never null
 		}
 		property, err := d.describe(value, fieldDoc)
@@ -118,11 +205,18 @@ func (d *describer) describeFields(s *jsonschema.Schema, n *node, doc *source.Do
 			return inField(f.goName, err)
 		}
 		if f.description != "" {
-			property.Description = describeUnit(f.description, value.pointee())
+			property.Description = describeUnit(f.description, value.carrier())
 		}
 		s.Properties.Set(f.name, property)
 		if f.required {
 			s.Required = append(s.Required, f.name)
+		}
+	}
+	for _, g := range n.object.groups {
+		if branch := (&jsonschema.Schema{Title: g.value, Required: g.names}); g.key == "oneof_required" {
+			s.OneOf = append(s.OneOf, branch)
+		} else {
+			s.AnyOf = append(s.AnyOf, branch)
 		}
 	}
 	return nil
@@ -130,50 +224,28 @@ func (d *describer) describeFields(s *jsonschema.Schema, n *node, doc *source.Do
 
 // docOfField finds the comment of a field in the struct that declares it.
 func (d *describer) docOfField(t reflect.Type, index []int, doc *source.Doc) (_ *source.Doc, err error) {
-	last := len(index) - 1
-	if last > 0 {
-		t = indirect(t.FieldByIndex(index[:last]).Type)
+	if len(index) > 1 {
+		t = declarer(t, index)
 		doc, err = d.source.Type(t)
 	}
-	if fieldsOf(doc) == nil {
+	if fieldsOf(doc) == nil || index == nil {
 		return nil, err
 	}
-	return doc.Fields[t.Field(index[last]).Name], nil
-}
-
-// define returns the reference to a recursive type, describing it the first time.
-func (d *describer) define(n *node) (ref string, err error) {
-	name, ok := d.names[n.typ]
-	if !ok {
-		if d.names == nil {
-			d.names, d.definitions = map[reflect.Type]string{}, jsonschema.Definitions{}
-		}
-		base, _, _ := strings.Cut(n.typ.Name(), "[")
-		if !consistsOf(base, "_") {
-			base = "Type"
-		}
-		name = base
-		for i := 2; d.definitions[name] != nil; i++ {
-			name = base + strconv.Itoa(i)
-		}
-		d.names[n.typ], d.definitions[name] = name, jsonschema.TrueSchema // holds the name meanwhile
-		d.definitions[name], err = d.describe(n, nil)
-	}
-	return "#/$defs/" + name, err
+	return doc.Fields[t.Field(index[len(index)-1]).Name], nil
 }
 
 // describeCustom copies the schema that a type supplies, and fills in the
 // descriptions that its properties lack from the comments of the fields.
 func (d *describer) describeCustom(s *jsonschema.Schema, n *node, doc *source.Doc) (*jsonschema.Schema, error) {
-	s, err := adopt(s, 0)
+	s, err := copySchema(s, false, 0)
 	if err != nil {
 		return nil, err
 	}
-	derived, err := d.describe(n.elem, doc)
+	derived, err := (&describer{dir: d.dir, source: d.source, withoutNull: true}).describe(n.elem, doc)
 	if err != nil {
 		return nil, err
 	}
-	if n.elem.kind == kindInt || n.elem.kind == kindUint {
+	if (n.elem.kind == kindInt || n.elem.kind == kindUint) && s.Type != "string" {
 		addRange(s, n.elem)
 	}
 	borrowDescriptions(s, derived)
@@ -193,50 +265,16 @@ func borrowDescriptions(s, from *jsonschema.Schema) {
 	}
 }
 
-// integerRange returns the least and greatest values of an integer type.
-func integerRange(n *node) (least, most json.Number) {
-	spare := 64 - n.typ.Bits()
-	if n.kind == kindUint {
-		return "0", json.Number(strconv.FormatUint(math.MaxUint64>>spare, 10))
-	}
-	return json.Number(strconv.FormatInt(math.MinInt64>>spare, 10)), json.Number(strconv.FormatInt(math.MaxInt64>>spare, 10))
-}
-
-// addRange states the limits of a sized integer. Those of 64 bits go unsaid:
-// hosts that read numbers as doubles would round them.
-func addRange(s *jsonschema.Schema, n *node) {
-	wide := n.typ.Bits() == 64
-	if s.Enum != nil || wide && n.kind == kindInt {
-		return
-	}
-	least, most := integerRange(n)
-	if wide {
-		most = ""
-	}
-	tighten(s, least, most)
-}
-
-// tighten narrows the bounds of s to least and, unless it is empty, most.
-func tighten(s *jsonschema.Schema, least, most json.Number) {
-	beyond := func(a, b json.Number, side int) bool {
-		return a == "" || loose.ParseNumber([]byte(a)).Compare(loose.ParseNumber([]byte(b))) == side
-	}
-	if beyond(s.Minimum, least, -1) && beyond(s.ExclusiveMinimum, least, -1) {
-		s.Minimum = least
-	}
-	if most != "" && beyond(s.Maximum, most, 1) && beyond(s.ExclusiveMaximum, most, 1) {
-		s.Maximum = most
-	}
-}
-
 // unportable lists the paths under s at which any value, or any key, is allowed.
 func unportable(paths []string, s *jsonschema.Schema, path string) []string {
 	if s == nil || s == jsonschema.FalseSchema {
 		return paths
 	}
-	untyped := s.Type == "" && s.Ref == "" && s.Enum == nil && s.AnyOf == nil && s.OneOf == nil && s.AllOf == nil
-	if untyped || s.Type == "object" && s.Properties == nil {
+	if isUntyped(s) && s.Required == nil || s.Type == "object" && s.Properties == nil {
 		return append(paths, path)
+	}
+	for _, branch := range s.AnyOf {
+		paths = unportable(paths, branch, path)
 	}
 	if s.Items != nil {
 		paths = unportable(paths, s.Items, path+"[]")

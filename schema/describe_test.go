@@ -28,7 +28,8 @@ func TestInputProperties(t *testing.T) {
 	}{
 		{holderOf[int](``), `{"type":"integer"}`},
 		{holderOf[*int8](``), `{"type":"integer","minimum":-128,"maximum":127}`},
-		{holderOf[uint64](``), `{"type":"integer","minimum":0}`},
+		{holderOf[uint64](``), `{"anyOf":[{"type":"integer","minimum":0},{"type":"string","pattern":"^-?[0-9]+$"}]}`},
+		{holderOf[int64](`jsonschema:"minimum=1,maximum=9"`), `{"type":"integer","minimum":1,"maximum":9}`},
 		{holderOf[uint8](`jsonschema:"minimum=1,maximum=300"`), `{"type":"integer","minimum":1,"maximum":255}`},
 		{holderOf[json.Number](``), `{"type":"number"}`},
 		{holderOf[any](``), `{}`},
@@ -65,7 +66,7 @@ func TestOutputSaysMayBeNull(t *testing.T) {
 		`json:"v,omitempty"`: `{"type":"integer"}`,
 		`json:"v,omitzero" header:"of another library"`: `{"type":"integer"}`,
 	} {
-		wantText(t, propertyOf(must(schema.NewOutput(holderOf[*int](tag), schema.Options{})).JSON()), want)
+		wantText(t, propertyOf(must(schema.NewOutput(holderOf[*int](tag), schema.Options{BareIntegers: true})).JSON()), want)
 	}
 }
 
@@ -164,18 +165,15 @@ func TestRegistrationErrors(t *testing.T) {
 		{holderOf[wrongEnum](``), "make it return []schema_test.wrongEnum"},
 		{holderOf[emptyEnum](``), "at least one value"},
 		{holderOf[int](`jsonschema:"minimun=1"`), `field V: unknown jsonschema tag key "minimun"`},
-		{holderOf[int](`jsonschema:"description=one, two"`), `write a comma inside a value as \\,`},
-		{holderOf[int](`jsonschema:"oneof_type=string;integer"`), "hand-written"},
+		{holderOf[int](`jsonschema:"enum=1,2"`), `write a comma inside a value as \\,`},
 		{holderOf[int](`jsonschema:"minimum"`), "needs a value"},
 		{holderOf[int](`jsonschema:"minimum=+1"`), "write a JSON number"},
 		{holderOf[int](`jsonschema:"minimum=2,maximum=1"`), "no number is both at least 2 and at most 1"},
 		{holderOf[int](`jsonschema:"multipleOf=0"`), "above zero"},
 		{holderOf[int](`jsonschema:"minLength=1"`), "minLength applies to a string"},
-		{holderOf[int](`json:"v,string" jsonschema:"minimum=1"`), "minimum applies to a number"},
 		{holderOf[int](`jsonschema:"default=x"`), `default=x does not fit the field: expected an integer`},
 		{holderOf[int](`jsonschema:"default=0,minimum=1"`), "expected at least 1"},
-		{holderOf[int](`jsonschema:"default=1,required"`), "drop one of the two"},
-		{holderOf[int](`jsonschema_extras:"maximum=1"`), "not enforced"},
+		{holderOf[int](`jsonschema_extras:"minContains=1"`), "not enforced"},
 		{holderOf[time.Duration](`jsonschema:"default=5"`), "expected a duration"},
 		{holderOf[time.Time](`jsonschema:"format=email"`), "date-time or date"},
 		{holderOf[color](`jsonschema:"enum=blue"`), "enum=blue does not fit"},

@@ -23,17 +23,26 @@ import (
 // An encoder writes and checks JSON in one pass. It stops at the first problem.
 type encoder struct {
 	report.List
-	out       []byte
-	depth     int  // of refs and interfaces, through which every cycle passes
-	unchecked bool // another schema checks the value
+	out   []byte
+	depth int // of refs and interfaces, through which every cycle passes
+	style
 }
+
+// A style says what an encoder leaves undone.
+type style struct {
+	unchecked    bool // another schema checks the value
+	bareIntegers bool // it writes even large ones as numbers
+}
+
+// foreignSchema is the style under a schema that was not derived from the plan.
+var foreignSchema = style{unchecked: true, bareIntegers: true}
 
 var encoders = sync.Pool{New: func() any { return new(encoder) }}
 
 // encode appends v as JSON. Its error is never an *Error: the fault is not the caller's.
-func encode(dst []byte, n *node, v reflect.Value, unchecked bool) ([]byte, error) {
+func encode(dst []byte, n *node, v reflect.Value, s style) ([]byte, error) {
 	e := encoders.Get().(*encoder)
-	e.out, e.unchecked = dst, unchecked
+	e.out, e.style = dst, s
 	e.value(n, v)
 	out, err := e.out, errorOf(&e.List)
 	e.out = nil
@@ -57,12 +66,22 @@ func (e *encoder) value(n *node, v reflect.Value) {
 	case kindRef:
 		e.descend(n.elem, v)
 	case kindAny:
-		e.dynamic(v)
+		e.dynamic(n, v)
 	case kindCustom:
-		outer := e.unchecked
-		e.unchecked = true
+		outer := e.style
+		e.style = foreignSchema
 		e.value(n.elem, v)
-		e.unchecked = outer
+		e.style = outer
+	case kindMapped:
+		if w, err := n.adapter.to(v); err != nil {
+			e.Addf("%v", err)
+		} else if w.IsValid() {
+			e.value(n.elem, w)
+		} else {
+			e.out = append(e.out, "null"...)
+		}
+	case kindUnion:
+		e.member(n, v)
 	case kindStruct:
 		e.fields(n.object, v)
 	case kindMap:
@@ -72,8 +91,12 @@ func (e *encoder) value(n *node, v reflect.Value) {
 	default:
 		e.leaf(n, v)
 	}
-	if n.rules != nil && !e.unchecked && e.Len() == 0 {
+	if n.rules != nil && !e.unchecked && e.Len() == 0 && (!n.nullable || e.out[start] != 'n') {
 		e.check(n, v, e.out[start:])
+	}
+	const safeDigits = 15
+	if len(e.out)-start > safeDigits && !e.bareIntegers && n.mayBeLarge() && isLarge(e.out[start:]) {
+		e.out = append(slices.Insert(e.out, start, '"'), '"')
 	}
 }
 
@@ -106,7 +129,7 @@ func (e *encoder) descend(n *node, v reflect.Value) {
 	e.depth--
 }
 
-func (e *encoder) dynamic(v reflect.Value) {
+func (e *encoder) dynamic(holder *node, v reflect.Value) {
 	if v.Kind() == reflect.Interface {
 		v = v.Elem()
 	}
@@ -114,7 +137,7 @@ func (e *encoder) dynamic(v reflect.Value) {
 		e.out = append(e.out, "null"...)
 		return
 	}
-	n, err := planOf(v.Type(), writing)
+	n, err := planOf(v.Type(), writing, Options{Types: holder.types})
 	if err != nil {
 		e.Addf("%v", err)
 		return
@@ -251,9 +274,12 @@ func (e *encoder) leaf(n *node, v reflect.Value) {
 	case kindDuration:
 		e.out = rawjson.Quote(e.out, time.Duration(v.Int()).String())
 	case kindQuoted:
-		start := len(e.out)
+		start, bare := len(e.out), e.bareIntegers
+		e.bareIntegers = true
 		e.value(n.elem, v)
-		e.out = rawjson.Quote(e.out[:start], string(e.out[start:]))
+		e.out, e.bareIntegers = rawjson.Quote(e.out[:start], string(e.out[start:])), bare
+	case kindTag:
+		e.out = append(e.out, literal(n.keywords.Enum[0])...)
 	default:
 		if err := e.marshal(n, v); err != nil {
 			e.Addf("%v", err)
@@ -298,6 +324,10 @@ func (e *encoder) marshal(n *node, v reflect.Value) (err error) {
 		}
 		text, err = marshaler.MarshalText()
 		e.out = rawjson.Quote(e.out, string(text))
+	case kindCodec:
+		if text, err = n.codec.Marshal(pointerTo(v)); err == nil {
+			e.out, err = jsontext.AppendFormat(e.out, text, jsontext.AllowInvalidUTF8(true))
+		}
 	case kindRaw:
 		if text = v.Bytes(); len(text) == 0 {
 			text = json.RawMessage("null")

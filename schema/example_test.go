@@ -32,7 +32,7 @@ func Example() {
 	fmt.Println(err)
 	// Output:
 	// {Query:1984 Limit:10 Binding:<nil>}
-	// Query: unknown key; the valid keys are query, limit, binding
+	// Query: unknown key; did you mean query?
 	// limit: expected at most 50, got 99
 	// binding: expected one of "hardback", "paperback", got "scroll"
 	// query: required, but missing; expected a string

@@ -18,6 +18,7 @@ type object struct {
 	fields []field
 	names  []string
 	byName map[string]int
+	groups []group // of which one, or any, must be given whole
 }
 
 type field struct {
@@ -39,6 +40,24 @@ type slot struct {
 	required bool
 	fallback []byte        // the default as JSON, or nil
 	preset   reflect.Value // the default, if values may share it
+	groups   []setting     // its oneof_required and anyof_required tags
+}
+
+// A group is the fields that share a oneof_required or anyof_required tag.
+type group struct {
+	setting
+	names []string
+}
+
+// join puts a field in the groups that its tags name.
+func (o *object) join(f field) {
+	for _, tag := range f.groups {
+		if at := slices.IndexFunc(o.groups, func(g group) bool { return g.setting == tag }); at >= 0 {
+			o.groups[at].names = append(o.groups[at].names, f.name)
+		} else {
+			o.groups = append(o.groups, group{tag, []string{f.name}})
+		}
+	}
 }
 
 func (o *object) add(f field) {
@@ -50,24 +69,29 @@ func (o *object) add(f field) {
 	o.fields, o.names = append(o.fields, f), append(o.names, f.name)
 }
 
-func (p *planner) buildStruct(n *node) error {
+// buildStruct plans the fields of a struct, after any that come first.
+func (p *planner) buildStruct(n *node, first ...field) error {
 	if err := p.refuseSealed(n.typ); err != nil {
 		return err
 	}
 	for f := range n.typ.Fields() {
-		if err := checkSyntax(f.Tag); err != nil && embeddedStruct(f) != nil { // planField checks the rest
+		if err := checkSyntax(f.Tag); err != nil && embeddedStruct(f) != nil && !p.underDocument { // planField checks the rest
 			return inField(f.Name, err)
 		}
 	}
 	members := visibleMembers(n.typ)
 	n.object = &object{fields: make([]field, 0, len(members)), names: make([]string, 0, len(members))}
+	for _, f := range first {
+		n.object.add(f)
+	}
 	for _, m := range members {
-		f, err := p.planField(m)
+		f, err := p.planField(n.typ, m)
 		if err != nil {
 			return inField(m.Name, err)
 		}
 		n.object.add(f)
 		n.inherit(f.node)
+		n.object.join(f)
 	}
 	return nil
 }
@@ -92,7 +116,7 @@ func (p *planner) refuseSealed(t reflect.Type) error {
 	case p.dir == reading:
 		return refuseDependency(t)
 	case isSealed(t):
-		return fmt.Errorf(`%v has no exported fields, so it would be written as {}; export its fields, give it a MarshalText or MarshalJSON method, or tag the field json:"-"`, t)
+		return fmt.Errorf(`%v has no exported fields, so it would be written as {}; export its fields, give it a MarshalText or MarshalJSON method or a server.WithType, or tag the field json:"-"`, t)
 	}
 	return nil
 }
@@ -111,17 +135,17 @@ func refuseDependency(t reflect.Type) error {
 }
 
 func sealedError(t reflect.Type) error {
-	return fmt.Errorf("%v has no exported fields, so no caller can fill it; export its fields or, if it is a dependency, take a server.Dep[*%[1]v]", t)
+	return fmt.Errorf("%v has no exported fields, so no caller can fill it; export its fields, map it with server.WithType or, if it is a dependency, take a server.Dep[*%[1]v]", t)
 }
 
-func (p *planner) planField(m member) (f field, err error) {
+func (p *planner) planField(outer reflect.Type, m member) (f field, err error) {
 	switch {
 	case !m.IsExported():
 		return f, errors.New("an embedded type with a json name must be exported")
 	case m.behindHiddenPointer && p.dir == reading:
 		return f, errors.New("it is promoted through a pointer to an unexported type, which cannot be set; embed the struct by value")
 	}
-	if err := checkSyntax(m.Tag); err != nil {
+	if err := checkSyntax(m.Tag); err != nil && !p.underDocument {
 		return f, err
 	}
 	f = field{name: m.jsonName, goName: m.Name, index: m.Index, behindPointer: m.behindPointer}
@@ -140,13 +164,31 @@ func (p *planner) planField(m member) (f field, err error) {
 			}
 		}
 	}
+	f.omitZero = f.omitZero || isOwnNullable(m.Type)
 	f.required = !f.omitEmpty && !f.omitZero && !m.behindPointer && m.Type.Kind() != reflect.Pointer
+	if p.dir == reading && (p.types.RequiredByTag || f.node.optional || f.node.carrier().hasEmptyChoice()) {
+		f.required = false
+	}
+	if p.underDocument {
+		return f, nil
+	}
+	if f.node, f.description, err = p.readFieldHooks(declarer(outer, m.Index), f); err != nil {
+		return f, err
+	}
 	if supplied := literal(f.node.pointee().keywords.Default); supplied != nil {
 		f.fallback, f.required = supplied, false
 	}
-	f.description = cmp.Or(m.Tag.Get("doc"), m.Tag.Get("jsonschema_description"))
+	f.description = cmp.Or(m.Tag.Get("doc"), f.description, m.Tag.Get("jsonschema_description"))
 	f.slot, err = p.tagged(f.slot, m.Tag)
 	return f, err
+}
+
+// declarer returns the struct that declares the field of t at an index.
+func declarer(t reflect.Type, index []int) reflect.Type {
+	if len(index) > 1 {
+		return indirect(t.FieldByIndex(index[:len(index)-1]).Type)
+	}
+	return t
 }
 
 // withStringOption applies ",string", which only affects a scalar or a pointer to one.

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
-	"sync"
 	"weak"
 
 	"github.com/invopop/jsonschema"
@@ -21,8 +20,6 @@ type formKey struct {
 	source weak.Pointer[Source]
 }
 
-var forms sync.Map // formKey to *Input
-
 // NewForm returns the Input for an elicitation form whose fields are those of
 // the flat struct t. A field is a string, a number, a bool, a string enum or a
 // slice of one. If an enum has the method Label() string, that titles its
@@ -31,7 +28,7 @@ func NewForm(t reflect.Type, o Options) (*Input, error) {
 	if o.Document != nil || o.Doc != nil {
 		return newForm(t, o)
 	}
-	key := formKey{t, weak.Make(o.Source)}
+	key, forms := formKey{t, weak.Make(o.Source)}, &o.Types.orPlain().forms
 	if cached, ok := forms.Load(key); ok {
 		return cached.(*Input), nil
 	}
@@ -50,7 +47,7 @@ func newForm(t reflect.Type, o Options) (*Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	form := &Input{plan: plan, mode: tolerant, document: o.Document}
+	form := &Input{plan: plan, mode: tolerant, document: o.Document, readOnly: true} // a control that is left blank has no answer
 	if o.Document != nil {
 		form.mode, form.json, err = bindOnly, o.Document.JSON(), requireObject(o.Document)
 	} else {
@@ -75,19 +72,18 @@ func newForm(t reflect.Type, o Options) (*Input, error) {
 }
 
 func deriveForm(plan *node, o Options) ([]byte, error) {
-	o.AllowUnknown = true
-	s, err := describeArguments(plan, o)
+	s, err := (&describer{source: o.Source, allowUnknown: true, withoutNull: true}).describeArguments(plan, o.Doc)
 	if err != nil {
 		return nil, err
 	}
 	if root := plan.resolved(); root.object != nil {
 		for _, f := range root.object.fields {
-			property, n := s.Properties.Value(f.name), f.node.pointee()
+			property, n := s.Properties.Value(f.name), f.node.carrier()
 			switch {
 			case n.labels != nil && property.Type == "string":
 				property.OneOf, property.Enum = titledChoices(n), nil
-			case property.Items != nil && property.Items.Type == "string" && n.elem.pointee().labels != nil:
-				property.Items = &jsonschema.Schema{AnyOf: titledChoices(n.elem.pointee())}
+			case property.Items != nil && property.Items.Type == "string" && n.elem.carrier().labels != nil:
+				property.Items = &jsonschema.Schema{AnyOf: titledChoices(n.elem.carrier())}
 			}
 		}
 	}
@@ -96,7 +92,9 @@ func deriveForm(plan *node, o Options) ([]byte, error) {
 
 func titledChoices(n *node) (choices []*jsonschema.Schema) {
 	for i, value := range n.keywords.Enum {
-		choices = append(choices, &jsonschema.Schema{Const: value, Title: cmp.Or(n.labels[i], asText(literal(value)))})
+		if !isEmptyText(value) {
+			choices = append(choices, &jsonschema.Schema{Const: value, Title: cmp.Or(n.labels[i], asText(literal(value)))})
+		}
 	}
 	return choices
 }

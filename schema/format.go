@@ -15,7 +15,7 @@ type format struct {
 }
 
 var formats = [...]format{
-	{"date-time", `a date and time such as "2026-01-31T09:30:00Z"`, isDateTime},
+	{"date-time", `a date and time such as "2026-01-31T09:30:00Z" or "2026-01-31 09:30+02:00", with its zone`, isDateTime},
 	{"date", `a date such as "2026-01-31"`, isDate},
 	{"time", `a time such as "09:30:00Z"`, func(text string) bool { return isDateTime("2026-01-31T" + text) }},
 	{"email", "an email address", isEmail},
@@ -35,14 +35,21 @@ func formatNamed(name string) *format {
 	return nil
 }
 
+// isPortableFormat reports whether every text that passes our check of a format passes a client's.
+// Any other is left out of a result's schema, or the client would throw after the tool has run.
+func isPortableFormat(name string) bool {
+	return formatNamed(name) != nil && name != "email" && name != "uri"
+}
+
 // parseTime reads RFC 3339, which allows a lower-case T and Z.
 func parseTime(layout, text string) (time.Time, error) {
 	return time.Parse(layout, strings.ToUpper(text))
 }
 
 func isDateTime(text string) bool {
-	_, err := parseTime(time.RFC3339, text)
-	return err == nil
+	t, err := parseTime(time.RFC3339, text)
+	_, offset := t.Zone()
+	return err == nil && text[13] == ':' && text[19] != ',' && max(offset, -offset) < 24*60*60 // package time is more lenient
 }
 
 func isDate(text string) bool {

@@ -15,10 +15,7 @@ type Header struct {
 	Path []string
 }
 
-const (
-	headerKeyword   = "x-mcp-header"
-	mostSafeInteger = 1<<53 - 1 // of a float64
-)
+const headerKeyword = "x-mcp-header"
 
 // limitToSafeIntegers keeps an integer in the range that MCP allows in a header.
 func (n *node) limitToSafeIntegers() error {

@@ -1,18 +1,14 @@
 package schema
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
-	"math/big"
 	"reflect"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 )
 
@@ -22,13 +18,14 @@ type (
 	extendHook   interface{ JSONSchemaExtend(*jsonschema.Schema) }
 	aliasHook    interface{ JSONSchemaAlias() any }
 	propertyHook interface{ JSONSchemaProperty(string) any }
+	fieldDocHook interface{ GetFieldDocString(string) string }
 )
 
-// A hookSet says which of those methods count for a type.
-type hookSet struct{ schema, extend, alias, property bool }
+// A hookSet says which of the first three count for a type.
+type hookSet struct{ schema, extend, alias bool }
 
 func hooksOf(t reflect.Type) hookSet {
-	return hookSet{implements[schemaHook](t), implements[extendHook](t), implements[aliasHook](t), implements[propertyHook](t)}
+	return hookSet{implements[schemaHook](t), implements[extendHook](t), implements[aliasHook](t)}
 }
 
 // hooksFor returns the hooks that describe n. Those promoted from an embedded
@@ -80,7 +77,6 @@ func declaredHooks(t reflect.Type) hookSet {
 		h.schema = h.schema && (!inner.schema || isWritten(t.MethodByName("JSONSchema")) || isWritten(p.MethodByName("JSONSchema")))
 		h.extend = h.extend && (!inner.extend || isWritten(t.MethodByName("JSONSchemaExtend")) || isWritten(p.MethodByName("JSONSchemaExtend")))
 		h.alias = h.alias && (!inner.alias || isWritten(t.MethodByName("JSONSchemaAlias")) || isWritten(p.MethodByName("JSONSchemaAlias")))
-		h.property = h.property && (!inner.property || isWritten(t.MethodByName("JSONSchemaProperty")) || isWritten(p.MethodByName("JSONSchemaProperty")))
 	}
 	return h
 }
@@ -97,38 +93,76 @@ func isWritten(m reflect.Method, exists bool) bool {
 	}
 }
 
-// readHooks turns n into a custom node if its type supplies a schema. That
-// schema is then published and enforced; the plan beneath it only moves values.
+// readHooks makes n a custom node if its type supplies a schema.
 func (p *planner) readHooks(n *node) error {
 	custom, err := p.customSchema(n)
 	if custom == nil || err != nil {
 		return err
 	}
-	if n.recursive {
-		return fmt.Errorf("the recursive type %v cannot supply its own schema; use a hand-written one", n.typ)
+	return p.customize(n, custom)
+}
+
+// readFieldHooks returns the plan and the description that a struct's own methods give one of its fields.
+func (p *planner) readFieldHooks(t reflect.Type, f field) (n *node, description string, err error) {
+	if implements[fieldDocHook](t) {
+		description = zero[fieldDocHook](t).GetFieldDocString(f.goName)
 	}
-	if custom, err = adopt(custom, 0); err != nil {
+	if !implements[propertyHook](t) || zero[propertyHook](t).JSONSchemaProperty(f.name) == nil {
+		return f.node, description, nil
+	}
+	s, err := p.schemaOfAlias(f.node, zero[propertyHook](t).JSONSchemaProperty(f.name))
+	if n = new(*f.node); err == nil {
+		err = p.customize(n, s)
+	}
+	return n, description, cmp.Or(err, p.compile(n))
+}
+
+func (p *planner) schemaOfAlias(n *node, value any) (*jsonschema.Schema, error) {
+	alias, err := p.plan(reflect.TypeOf(value))
+	if err != nil {
+		return nil, err
+	}
+	if alias.recursive {
+		return nil, errRecursive(n)
+	}
+	return (&describer{dir: p.dir}).describe(alias.pointee(), nil)
+}
+
+func errRecursive(n *node) error {
+	return fmt.Errorf("the recursive type %v cannot supply its own schema; use a hand-written one", n.typ)
+}
+
+// customize has a schema published and enforced for n. The plan beneath it only moves values.
+func (p *planner) customize(n *node, custom *jsonschema.Schema) (err error) {
+	if n.recursive {
+		return errRecursive(n)
+	}
+	if custom, err = p.adopt(custom, false); err != nil {
 		return fmt.Errorf("the schema that %v supplies: %w", n.typ, err)
 	}
 	if custom == jsonschema.FalseSchema {
 		return fmt.Errorf("the schema that %v supplies allows no value", n.typ)
 	}
-	if carried := n.keywords.Type; loose.Named(carried)&loose.Named(custom.Type) == 0 {
+	plain := new(*n)
+	if n.kind == kindCustom {
+		plain = new(*n.elem)
+	}
+	carried := plain.carrier().keywords.Type
+	converts := p.dir == reading && plain.kind.isPlainScalar() && custom.Type == "string"
+	if loose.Named(carried)&loose.Named(custom.Type) == 0 && !converts {
 		return fmt.Errorf("the schema that %v supplies says %q, but JSON carries it as %q; give it JSON or text methods to match", n.typ, custom.Type, carried)
 	}
-	plain := new(*n)
 	if err := plain.compile(); err != nil {
 		return err
 	}
-	*n = node{kind: kindCustom, typ: n.typ, keywords: *custom}
-	if custom.Enum == nil && plain.keywords.Enum != nil {
+	*n = node{kind: kindCustom, typ: n.typ, keywords: *custom, nullable: n.nullable, optional: n.optional}
+	if custom.Enum == nil && !converts || custom.Enum == nil && carried == "string" {
 		n.keywords.Enum = plain.keywords.Enum
 	}
 	if reflect.DeepEqual(n.keywords.Enum, plain.keywords.Enum) {
 		n.labels = plain.labels
 	}
-	n.holding(plain)
-	return nil
+	return n.holding(plain).compile()
 }
 
 func (p *planner) customSchema(n *node) (s *jsonschema.Schema, err error) {
@@ -136,127 +170,24 @@ func (p *planner) customSchema(n *node) (s *jsonschema.Schema, err error) {
 	if err != nil {
 		return nil, err
 	}
-	derived := describer{dir: p.dir}
 	switch t := n.typ; {
-	case hooks.property:
-		return nil, fmt.Errorf("%v has a JSONSchemaProperty method, which is not supported; give the field's own type a JSONSchema method", t)
 	case hooks.alias:
-		alias, err := p.plan(reflect.TypeOf(zero[aliasHook](t).JSONSchemaAlias()))
-		if err != nil {
-			return nil, err
-		}
-		n.inherit(alias)
-		if n.recursive {
-			return new(jsonschema.Schema), nil
-		}
-		return derived.describe(alias.pointee(), nil)
+		return p.schemaOfAlias(n, zero[aliasHook](t).JSONSchemaAlias())
 	case hooks.schema:
 		return zero[schemaHook](t).JSONSchema(), nil
-	case hooks.extend:
+	case hooks.extend || n.object != nil && n.object.groups != nil:
 		if n.recursive {
-			return new(jsonschema.Schema), nil
+			return nil, errRecursive(n)
 		}
-		s, _ = derived.describe(n, nil)
-		if s, err = adopt(s, 0); err == nil { // a copy, which the method may change
+		s, _ = (&describer{dir: p.dir}).describe(n, nil)
+		if s, err = p.adopt(s, false); err == nil && hooks.extend { // a copy, which the method may change
 			zero[extendHook](t).JSONSchemaExtend(s)
 		}
 		return s, err
-	case t == reflect.TypeFor[big.Int]():
-		return &jsonschema.Schema{Type: "integer"}, nil
-	case n.kind == kindJSON && hasTextMethod(t, p.dir) && marshalsToString(t):
-		return &jsonschema.Schema{Type: "string"}, nil
+	case n.kind == kindJSON:
+		return p.inferSchema(t), nil
 	}
 	return nil, nil
 }
 
 func zero[I any](t reflect.Type) I { return reflect.New(t).Interface().(I) }
-
-// marshalsToString reports whether the zero value of t is a JSON string.
-func marshalsToString(t reflect.Type) (is bool) {
-	defer func() { is = recover() == nil && is }()
-	value, _ := rawjson.Marshal(zero[any](t))
-	return bytes.HasPrefix(value, []byte(`"`))
-}
-
-// adopt returns a deep copy of a schema from a hook, in the form that rules
-// and the writer expect. It refuses keywords that they would not enforce.
-func adopt(foreign *jsonschema.Schema, depth int) (s *jsonschema.Schema, err error) {
-	const mostDepth = 64
-	switch {
-	case foreign == nil:
-		return nil, nil
-	case reflect.DeepEqual(foreign, jsonschema.FalseSchema):
-		return jsonschema.FalseSchema, nil
-	case depth > mostDepth:
-		return nil, errors.New("it contains itself; use a hand-written schema")
-	case usesOtherKeywords(foreign):
-		return nil, errors.New("it uses references, conditions, patternProperties, prefixItems or contains, which need a hand-written schema")
-	}
-	s = new(*foreign)
-	s.Required, s.Definitions = slices.Clone(s.Required), nil
-	s.AllOf, s.AnyOf, s.OneOf = slices.Clone(s.AllOf), slices.Clone(s.AnyOf), slices.Clone(s.OneOf)
-	if s.Properties != nil {
-		s.Properties = jsonschema.NewProperties()
-		for name, property := range foreign.Properties.FromOldest() {
-			s.Properties.Set(name, property)
-		}
-	}
-	if s.Type == "array" && s.Items == nil {
-		s.Items = new(jsonschema.Schema)
-	}
-	for _, part := range subschemas(s) {
-		if *part, err = adopt(*part, depth+1); err != nil {
-			return nil, err
-		}
-	}
-	return s, adoptValues(s)
-}
-
-func usesOtherKeywords(s *jsonschema.Schema) bool {
-	return s.Ref != "" || s.DynamicRef != "" || s.If != nil || s.Then != nil || s.Else != nil || s.Contains != nil ||
-		len(s.DependentSchemas)+len(s.DependentRequired)+len(s.PrefixItems)+len(s.PatternProperties) > 0
-}
-
-// subschemas returns the places in s that may hold a schema.
-func subschemas(s *jsonschema.Schema) []**jsonschema.Schema {
-	parts := []**jsonschema.Schema{&s.Items, &s.AdditionalProperties, &s.PropertyNames, &s.Not}
-	for _, list := range [...][]*jsonschema.Schema{s.AllOf, s.AnyOf, s.OneOf} {
-		for i := range list {
-			parts = append(parts, &list[i])
-		}
-	}
-	for pair := s.Properties.Oldest(); pair != nil; pair = pair.Next() {
-		parts = append(parts, &pair.Value)
-	}
-	return parts
-}
-
-// adoptValues replaces the Go values in s with their JSON.
-func adoptValues(s *jsonschema.Schema) (err error) {
-	asJSON := func(value any) any {
-		raw, failure := rawjson.Marshal(value)
-		err = errors.Join(err, failure)
-		return rawLiteral(raw)
-	}
-	for _, value := range [...]*any{&s.Const, &s.Default} {
-		if *value != nil {
-			*value = asJSON(*value)
-		}
-	}
-	for _, list := range [...]*[]any{&s.Enum, &s.Examples} {
-		values := *list
-		*list = nil
-		for _, value := range values {
-			*list = append(*list, asJSON(value))
-		}
-	}
-	extras := s.Extras
-	s.Extras = map[string]any{}
-	for key, value := range extras {
-		if !strings.HasPrefix(key, "x-") {
-			return fmt.Errorf("the extra keyword %q would be published but not enforced; only x- keys are allowed", key)
-		}
-		s.Extras[key] = asJSON(value)
-	}
-	return err
-}

@@ -72,8 +72,8 @@ func TestHooksAreEnforced(t *testing.T) {
 	in := inputOf[shipment]()
 	published := compileOracle(t, in.JSON())
 	for sent, want := range map[string]string{
-		`{}`:                      "expected a match for exactly one of the schemas under oneOf, got an object",
-		`{"to":"a","locker":[1]}`: "expected a match for exactly one of the schemas under oneOf, got an object",
+		`{}`:                      "expected exactly one of these: to, locker",
+		`{"to":"a","locker":[1]}`: "expected exactly one of these: to, locker",
 		`{"to":"a","weight":13}`:  "weight: 13 is not allowed here",
 		`{"to":"a","weight":256}`: "weight: expected at most 255, got 256",
 		`{"to":"a","x":1}`:        "x: unknown key; the valid keys are weight, to, locker",
@@ -88,8 +88,8 @@ func TestHooksAreEnforced(t *testing.T) {
 	}
 	_, err := outputOf[[]shipment]().Append(nil, reflect.ValueOf([]shipment{{Weight: 13, To: "a"}}))
 	wantError(t, err, "[0].weight: 13 is not allowed here")
-	_, err = inputOf[struct{ V either }]().Decode([]byte(`{"V":1}`))
-	wantError(t, err, "V: expected a match for one of the schemas under anyOf, got 1")
+	_, err = inputOf[struct{ V either }]().Decode([]byte(`{"V":{}}`))
+	wantError(t, err, "V: expected a match for one of the schemas under anyOf, got an object")
 }
 
 type (

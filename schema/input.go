@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -19,6 +20,9 @@ import (
 type Input struct {
 	plan       *node
 	mode       mode
+	readOnly   bool
+	validators []func(any) error
+	ofParams   bool // the root of the plan stands for no struct of the author's
 	document   Document
 	json       []byte
 	headers    []Header
@@ -52,13 +56,13 @@ func NewInput(t reflect.Type, o Options) (*Input, error) {
 func planOfArguments(t reflect.Type, o Options) (*node, error) {
 	k := kindOf(indirect(t), reading)
 	switch {
-	case k == kindStruct:
+	case k == kindStruct || o.Types.IsObject(t):
 	case o.Document == nil:
 		return nil, fmt.Errorf("%v is not a JSON object with fields; use a struct, or a hand-written schema", t)
 	case k != kindRaw && k != kindMap && k != kindAny && k != kindJSON:
 		return nil, fmt.Errorf("%v cannot hold a JSON object; use a struct, a map, any or json.RawMessage", t)
 	}
-	return planOf(t, reading)
+	return planOf(t, reading, o)
 }
 
 // NewParams returns the Input that has one argument for each parameter. It
@@ -71,20 +75,24 @@ func NewParams(params []Param, o Options) (*Input, error) {
 		if _, taken := plan.object.byName[p.Name]; taken || p.Name == "" {
 			return nil, fmt.Errorf("parameter %d is called %q; give each parameter a name of its own", i+1, p.Name)
 		}
-		n, err := planOf(p.Type, reading)
+		n, err := planOf(p.Type, reading, o)
 		if err != nil {
 			return nil, fmt.Errorf("parameter %s: %w", p.Name, err)
 		}
 		fields[i] = reflect.StructField{Name: "P" + strconv.Itoa(i), Type: p.Type}
 		o.Doc.Fields[fields[i].Name] = p.Doc
-		plan.object.add(field{name: p.Name, goName: p.Name, index: []int{i}, slot: slot{node: n, required: n.kind != kindPointer}})
+		plan.object.add(field{name: p.Name, goName: p.Name, index: []int{i}, slot: slot{node: n, required: p.Type.Kind() != reflect.Pointer && !n.optional && !n.carrier().hasEmptyChoice()}})
 	}
 	plan.start(reflect.StructOf(fields), kindStruct)
-	return newInput(plan, o)
+	in, err := newInput(plan, o)
+	if err == nil {
+		in.ofParams = true
+	}
+	return in, err
 }
 
 func newInput(plan *node, o Options) (in *Input, err error) {
-	in = &Input{plan: plan, document: o.Document}
+	in = &Input{plan: plan, document: o.Document, readOnly: o.ReadOnly, validators: o.Types.orPlain().Validators}
 	if o.Document != nil {
 		in.mode, in.json, err = bindOnly, o.Document.JSON(), requireObject(o.Document)
 	} else {
@@ -92,8 +100,8 @@ func newInput(plan *node, o Options) (in *Input, err error) {
 			in.mode = tolerant
 		}
 		var s *jsonschema.Schema
-		if s, err = describeArguments(plan, o); err == nil {
-			in.json, in.unportable = publish(s), unportable(nil, s, "")
+		if s, err = describerOf(reading, o).describeArguments(plan, o.Doc); err == nil {
+			in.json, in.unportable = publish(s), slices.Compact(unportable(nil, s, ""))
 		}
 	}
 	if err != nil {
@@ -105,9 +113,9 @@ func newInput(plan *node, o Options) (in *Input, err error) {
 	return in, nil
 }
 
-func describeArguments(plan *node, o Options) (*jsonschema.Schema, error) {
-	d, root := describerOf(reading, o), plan.resolved()
-	s, err := d.describe(root, o.Doc)
+func (d *describer) describeArguments(plan *node, doc *source.Doc) (*jsonschema.Schema, error) {
+	root := plan.resolved()
+	s, err := d.describeInline(root, doc)
 	if err != nil {
 		return nil, err
 	}
@@ -136,27 +144,70 @@ func (in *Input) Unportable() []string { return in.unportable }
 // nothing, or null, reads as {}. The value shares no memory with args. Bad
 // arguments are an [*Error].
 func (in *Input) Decode(args []byte) (reflect.Value, error) {
-	if args = bytes.TrimSpace(args); rawjson.IsAbsent(args) {
+	v, err := in.decode(args, nil)
+	if err != nil || len(in.validators) == 0 {
+		return v, err
+	}
+	c := validation{validators: in.validators}
+	if !in.ofParams {
+		c.visit(in.plan, v)
+	}
+	for i := 0; in.ofParams && i < v.NumField(); i++ {
+		c.Enter(in.plan.object.names[i])
+		c.visit(in.plan.object.fields[i].node, v.Field(i))
+		c.Leave()
+	}
+	return v, errorOf(&c.List)
+}
+
+// Convert returns the JSON of what Decode makes of args: each value as its Go type has it, and the defaults.
+// It runs no validator. Arguments that cannot be decoded are an [*Error].
+func (in *Input) Convert(args []byte) ([]byte, error) {
+	var converted echo
+	if _, err := in.decode(args, &converted); err != nil {
+		return nil, err
+	}
+	return converted.out, nil
+}
+
+// A readOnlyDocument is a Document that can drop the blanks of a call that changes nothing.
+type readOnlyDocument interface {
+	ConformReadOnly([]byte) ([]byte, error)
+}
+
+func (in *Input) decode(args []byte, to *echo) (_ reflect.Value, err error) {
+	if args = rawjson.AsObject(bytes.TrimSpace(args)); rawjson.IsAbsent(args) {
 		args = emptyObject
 	}
-	if in.document != nil {
-		var err error
-		if args, err = in.document.Conform(args); err != nil {
-			if _, ok := errors.AsType[*Error](err); !ok {
-				err = &Error{[]Problem{{Message: err.Error()}}}
-			}
-			return reflect.Value{}, err
-		}
+	if document, ok := in.document.(readOnlyDocument); ok && in.readOnly {
+		args, err = document.ConformReadOnly(args)
+	} else if in.document != nil {
+		args, err = in.document.Conform(args)
 	}
-	return decode(in.plan, args, in.mode)
+	if err != nil {
+		if _, ok := errors.AsType[*Error](err); !ok {
+			err = &Error{[]Problem{{Message: err.Error()}}}
+		}
+		return reflect.Value{}, err
+	}
+	d := decoders.Get().(*decoder)
+	d.mode, d.readOnly, d.echo = in.mode, in.readOnly, to
+	v, err := d.run(in.plan, args)
+	d.release() // but not after a panic in a type's own method, which leaves it half-way
+	return v, err
 }
 
 var emptyObject = []byte("{}")
 
-// DecodeText is like Decode for arguments that arrive as text, such as those
+// DecodeText is [Input.Decode] of what [Input.FromText] returns.
+func (in *Input) DecodeText(args map[string][]string) (reflect.Value, error) {
+	return in.Decode(in.FromText(args))
+}
+
+// FromText returns as JSON the arguments that arrive as text, such as those
 // of a prompt or a URI template. A list takes any number of values, or one
 // JSON array. An empty value is absent, unless the argument is free text.
-func (in *Input) DecodeText(args map[string][]string) (reflect.Value, error) {
+func (in *Input) FromText(args map[string][]string) []byte {
 	in.indexOnce.Do(in.index)
 	object := append(make([]byte, 0, 128), '{')
 	for _, name := range sortedKeys(args) {
@@ -172,5 +223,5 @@ func (in *Input) DecodeText(args map[string][]string) (reflect.Value, error) {
 		}
 		object = appendTexts(append(rawjson.Quote(object, name), ':'), texts, use == listOfText)
 	}
-	return in.Decode(append(object, '}'))
+	return append(object, '}')
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"net/url"
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	jsonv2 "github.com/go-json-experiment/json"
@@ -43,6 +45,10 @@ const (
 	kindArray
 	kindMap
 	kindPointer
+	kindMapped // travels as another type
+	kindUnion
+	kindTag // the key by which a member of a union names itself
+	kindCodec
 	kindRef    // a recursive type
 	kindCustom // a type that supplies its own schema
 )
@@ -56,9 +62,9 @@ func (k kind) jsonType() string {
 		return "integer"
 	case kindFloat, kindNumber:
 		return "number"
-	case kindString, kindBytes, kindTime, kindDuration, kindURL, kindText, kindQuoted:
+	case kindString, kindBytes, kindTime, kindDuration, kindURL, kindText, kindQuoted, kindTag:
 		return "string"
-	case kindStruct, kindMap:
+	case kindStruct, kindMap, kindUnion:
 		return "object"
 	case kindSlice, kindArray:
 		return "array"
@@ -154,4 +160,16 @@ func pointerTo(v reflect.Value) any {
 	p := reflect.New(v.Type())
 	p.Elem().Set(v)
 	return p.Interface()
+}
+
+// baseName returns the name of t without type arguments.
+func baseName(t reflect.Type) string {
+	name, _, _ := strings.Cut(t.Name(), "[")
+	return name
+}
+
+// isForeign reports whether t is another MCP library's request, result or content, which would pass for data.
+func isForeign(t reflect.Type) bool {
+	return (t.PkgPath() == "github.com/mark3labs/mcp-go/mcp" || t.PkgPath() == "github.com/modelcontextprotocol/go-sdk/mcp") &&
+		slices.ContainsFunc([]string{"Request", "Result", "Content", "Contents"}, func(end string) bool { return strings.HasSuffix(baseName(t), end) })
 }

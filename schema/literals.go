@@ -16,7 +16,9 @@ import (
 // rawLiteral holds JSON as the value of a keyword.
 func rawLiteral(value []byte) any { return json.RawMessage(value) }
 
-func quotedLiteral(text string) any { return rawLiteral(rawjson.Quote(nil, text)) }
+func quotedText(text string) []byte { return rawjson.Quote(nil, text) }
+
+func quotedLiteral(text string) any { return rawLiteral(quotedText(text)) }
 
 // literal returns the JSON of a keyword's value, or nil.
 func literal(value any) []byte {
@@ -37,43 +39,62 @@ func isNumber(text string) bool {
 	return value.IsValid() && value.Kind() == '0' && text[0] > ' ' && text[len(text)-1] > ' '
 }
 
-// readEnum lists the values of a type that has the method Enum() []T.
-func (n *node) readEnum() error {
-	if !hasMethods(n.typ) {
-		return nil
+// enumOf returns the values of a type that has the method Enum() []T, or the zero Value.
+func enumOf(t reflect.Type) (values reflect.Value, err error) {
+	if !hasMethods(t) {
+		return values, nil
 	}
-	method := reflect.New(n.typ).MethodByName("Enum")
+	method := reflect.New(t).MethodByName("Enum")
 	if !method.IsValid() {
-		return nil
+		return values, nil
 	}
 	signature := method.Type()
 	if signature.NumIn() != 0 || signature.NumOut() != 1 || signature.Out(0).Kind() != reflect.Slice {
-		return nil // such as the Enum() *T of protocol buffers
+		return values, nil // such as the Enum() *T of protocol buffers
 	}
-	if elem := signature.Out(0).Elem(); elem != n.typ {
-		if n.typ.Kind() == reflect.Struct {
-			return nil // promoted from an embedded field
+	if elem := signature.Out(0).Elem(); elem != t {
+		if t.Kind() == reflect.Struct {
+			return values, nil // promoted from an embedded field
 		}
-		return fmt.Errorf("%v.Enum returns []%v; make it return []%[1]v", n.typ, elem)
+		return values, fmt.Errorf("%v.Enum returns []%v; make it return []%[1]v", t, elem)
 	}
-	values := method.Call(nil)[0]
+	return method.Call(nil)[0], nil
+}
+
+// listChoices allows only the elements of a slice, unless that is the zero Value.
+func (n *node) listChoices(values reflect.Value) error {
+	if !values.IsValid() {
+		return nil
+	}
 	if values.Len() == 0 || n.recursive {
 		return fmt.Errorf("%v.Enum must return at least one value, of a type that is not recursive", n.typ)
 	}
 	for _, v := range values.Seq2() {
-		value, err := encode(nil, n, v, true)
+		value, err := encode(nil, n, v, foreignSchema)
 		if err != nil {
 			return fmt.Errorf("%v.Enum: %w", n.typ, err)
 		}
-		if slices.ContainsFunc(n.keywords.Enum, func(e any) bool { return slices.Equal(literal(e), value) }) {
-			continue
-		}
-		n.keywords.Enum = append(n.keywords.Enum, rawLiteral(value))
-		if labelled, ok := pointerTo(v).(interface{ Label() string }); ok {
-			n.labels = append(n.labels, labelled.Label())
-		}
+		n.addChoice(value, v)
 	}
 	return nil
+}
+
+// addChoice allows a value, given as JSON and in Go, unless it is allowed already.
+func (n *node) addChoice(value []byte, v reflect.Value) {
+	if slices.ContainsFunc(n.keywords.Enum, func(e any) bool { return slices.Equal(literal(e), value) }) {
+		return
+	}
+	n.keywords.Enum = append(n.keywords.Enum, rawLiteral(value))
+	if labelled, ok := pointerTo(v).(interface{ Label() string }); ok {
+		n.labels = append(n.labels, labelled.Label())
+	}
+}
+
+func isEmptyText(value any) bool { return string(literal(value)) == `""` }
+
+// hasEmptyChoice reports an enum that allows "", which is not published: leaving the key out says the same.
+func (n *node) hasEmptyChoice() bool {
+	return len(n.keywords.Enum) > 1 && slices.ContainsFunc(n.keywords.Enum, isEmptyText)
 }
 
 // readSamples reads the default and the examples of a field.
@@ -104,17 +125,17 @@ func (p *planner) sample(n *node, key string, texts []string) (value []byte, v r
 	if n.recursive {
 		return nil, v, fmt.Errorf("jsonschema tag %s does not apply to the recursive type %v; remove it", key, n.typ)
 	}
-	schema, _ := (&describer{dir: p.dir}).describe(n, nil)
+	schema, _ := (&describer{dir: p.dir, withoutNull: true, withEmpty: true}).describe(n, nil)
 	whole, err := compileRules(schema)
 	if err != nil {
 		return nil, v, err
 	}
-	value = whole.shape().Conform(appendTexts(nil, texts, whole.types == loose.Array))
-	value, _ = jsontext.AppendFormat(nil, value)
 	var problems report.List
+	value = whole.shape().Conform(appendTexts(nil, texts, whole.types == loose.Array), false, &problems)
+	value, _ = jsontext.AppendFormat(nil, value)
 	whole.check(&problems, value)
 	if err = errorOf(&problems); err == nil && p.dir == reading {
-		v, err = decode(n, value, strict)
+		v, err = (&decoder{}).run(n, value)
 	}
 	if err != nil {
 		return nil, v, fmt.Errorf("jsonschema tag %s=%s does not fit the field: %s", key, texts[0], err.Error())

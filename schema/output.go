@@ -6,6 +6,8 @@ import (
 	"reflect"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/mcpfunc/mcpfunc/schema/internal/portable"
 )
 
 // ErrNilResult is the error for a nil pointer as a whole result, which no object schema allows.
@@ -15,6 +17,7 @@ var ErrNilResult = errors.New("the result is a nil pointer")
 type Output struct {
 	plan     *node
 	wrapped  bool
+	style    style
 	document Document
 	json     []byte
 }
@@ -23,33 +26,49 @@ const resultKey = "result"
 
 // NewOutput returns the Output for results of type t.
 func NewOutput(t reflect.Type, o Options) (*Output, error) {
-	plan, err := planOf(t, writing)
+	plan, err := planOf(t, writing, o)
 	if err != nil {
 		return nil, err
 	}
 	root := plan.resolved()
-	out := &Output{plan: plan, wrapped: root.keywords.Type != "object", document: o.Document}
+	carried := root.carrier().keywords.Type
+	nilIsAnError := root.kind == kindUnion
+	out := &Output{plan: plan, wrapped: carried != "object" || root.nullable && !nilIsAnError, document: o.Document, style: style{bareIntegers: o.BareIntegers}}
 	if o.Document != nil {
 		if err := requireObject(o.Document); err != nil {
 			return nil, err
 		}
 		// A type that may be anything is taken to be the object itself.
-		out.wrapped, out.json = out.wrapped && root.keywords.Type != "", o.Document.JSON()
+		out.wrapped, out.json, out.style = out.wrapped && carried != "", WithoutFormats(o.Document), foreignSchema
 		return out, nil
 	}
 	d := describerOf(writing, o)
-	s, err := d.describe(root, o.Doc)
+	d.shared = repeated(root)
+	s, err := d.describeInline(root, o.Doc)
 	if err != nil {
 		return nil, err
 	}
 	if out.wrapped {
+		if root.nullable {
+			s = orNull(s)
+		}
 		properties := jsonschema.NewProperties()
 		properties.Set(resultKey, s)
 		s = &jsonschema.Schema{Type: "object", Properties: properties, Required: []string{resultKey}, AdditionalProperties: jsonschema.FalseSchema}
 	}
-	s.Definitions = d.definitions
+	s.Type, s.Definitions = "object", d.definitions
 	out.json = publish(s)
 	return out, nil
+}
+
+// WithoutFormats returns a Document as the schema of a result. It checks no format, and a client that does would throw.
+func WithoutFormats(d Document) []byte {
+	return portable.Rewrite(d.JSON(), func(keyword string, value []byte) []byte {
+		if keyword == "format" {
+			return nil
+		}
+		return value
+	})
 }
 
 // JSON returns the schema to publish, which must not be changed. It always
@@ -74,11 +93,14 @@ func (o *Output) append(dst []byte, v reflect.Value, wrap bool) ([]byte, error) 
 			return dst, ErrNilResult
 		}
 	}
+	if n.resolved().kind == kindUnion && (!v.IsValid() || v.IsNil() || !reflect.Indirect(v.Elem()).IsValid()) {
+		return dst, ErrNilResult
+	}
 	out := dst
 	if wrap {
 		out = append(out, `{"`+resultKey+`":`...)
 	}
-	out, err := encode(out, n, v, o.document != nil)
+	out, err := encode(out, n, v, o.style)
 	if err != nil {
 		return dst, fmt.Errorf("the result cannot be sent: %w", err)
 	}

@@ -4,9 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
-	"sync"
 
 	"github.com/invopop/jsonschema"
 
@@ -18,12 +18,19 @@ import (
 type node struct {
 	kind   kind
 	typ    reflect.Type
-	elem   *node        // what a pointer, slice, array, map, quoted, ref or custom node holds
+	elem   *node        // what a pointer, slice, array, map, quoted, mapped, ref or custom node holds
 	key    *node        // of a map
 	object *object      // of a struct
 	rules  *rules       // enforces keywords; nil if they constrain nothing
 	shape  *loose.Shape // converts input for a custom node
 
+	adapter *adapter // of a mapped node
+	union   *union
+	codec   *plannedCodec
+	types   *Types // of an any, for what it turns out to hold
+
+	nullable  bool // null is one of its values
+	optional  bool // as an argument's field, it may be left out
 	recursive bool // it is or holds a ref
 	opaque    bool // it is or holds a type that marshals itself
 
@@ -61,6 +68,14 @@ func (n *node) resolved() *node {
 	return n
 }
 
+// carrier returns the node that gives n its JSON type.
+func (n *node) carrier() *node {
+	for n.kind == kindPointer || n.kind == kindRef || n.kind == kindMapped {
+		n = n.elem
+	}
+	return n
+}
+
 // compile makes the rules match the keywords.
 func (n *node) compile() (err error) {
 	if n.kind == kindCustom || constrains(&n.keywords) {
@@ -72,30 +87,35 @@ func (n *node) compile() (err error) {
 	return err
 }
 
-var readingPlans, writingPlans sync.Map // reflect.Type to *node
+// A planMode says which of a type's plans is meant.
+type planMode struct {
+	dir direction
+	// underDocument leaves out the tags and the methods that describe a type, since a Document has replaced them.
+	underDocument bool
+}
 
-func plansFor(dir direction) *sync.Map {
-	if dir == writing {
-		return &writingPlans
-	}
-	return &readingPlans
+type planKey struct {
+	planMode
+	typ reflect.Type
 }
 
 // planOf returns the cached plan of t. Plans hold no comments, so they serve every Source.
-func planOf(t reflect.Type, dir direction) (n *node, err error) {
-	if cached, ok := plansFor(dir).Load(t); ok {
+func planOf(t reflect.Type, dir direction, o Options) (n *node, err error) {
+	key, types := planKey{planMode{dir, o.Document != nil}, t}, o.Types.orPlain()
+	if cached, ok := types.plans.Load(key); ok {
 		return cached.(*node), nil
 	}
-	p := planner{dir: dir, named: map[reflect.Type]*namedPlan{}}
+	p := planner{planMode: key.planMode, types: types, named: map[reflect.Type]*namedPlan{}}
 	if n, err = p.plan(t); err == nil && n.recursive {
-		plansFor(dir).Store(t, n) // any cycles in it are complete by now
+		types.plans.Store(key, n) // any cycles in it are complete by now
 	}
 	return n, err
 }
 
 // A planner builds the plan of one type.
 type planner struct {
-	dir   direction
+	planMode
+	types *Types
 	named map[reflect.Type]*namedPlan
 }
 
@@ -107,24 +127,24 @@ type namedPlan struct {
 // plan returns a node that may be shared: copy it before changing it.
 func (p *planner) plan(t reflect.Type) (*node, error) {
 	// Cycles are planned afresh, so that where a $ref falls does not depend on what came before.
-	if cached, ok := plansFor(p.dir).Load(t); ok && !cached.(*node).recursive {
+	if cached, ok := p.types.plans.Load(planKey{p.planMode, t}); ok && !cached.(*node).recursive {
 		return cached.(*node), nil
 	}
 	entry := p.named[t]
 	if entry == nil {
 		entry = &namedPlan{node: new(node)}
-		if t.Name() != "" {
+		if t.Name() != "" || p.types.builders[t] != nil {
 			p.named[t] = entry
 		}
 		if err := p.build(entry.node, t); err != nil {
 			return nil, err
 		}
 		if entry.done = true; !entry.node.recursive {
-			plansFor(p.dir).Store(t, entry.node)
+			p.types.plans.Store(planKey{p.planMode, t}, entry.node)
 		}
 	}
 	if entry.ring = entry.ring || !entry.done; entry.ring {
-		return &node{kind: kindRef, typ: t, elem: entry.node, recursive: true}, nil
+		return &node{kind: kindRef, typ: t, elem: entry.node, recursive: true, nullable: entry.node.nullable, optional: entry.node.optional}, nil
 	}
 	return entry.node, nil
 }
@@ -136,29 +156,75 @@ func (p *planner) build(n *node, t reflect.Type) (err error) {
 		}
 	}()
 	n.start(t, kindOf(t, p.dir))
+	if build := p.types.builders[t]; build != nil {
+		return build(p, n)
+	}
+	if codec := p.types.codecOf(t); codec != nil {
+		return p.buildCodec(n, codec)
+	}
+	if isWrapper, err := p.buildWrapper(n); isWrapper {
+		return err
+	}
+	values, err := enumOf(t)
+	if err != nil {
+		return err
+	}
+	return p.buildPlain(n, values)
+}
+
+// buildPlain plans a type by its kind and its methods. values is the zero Value, or a slice of the only ones allowed.
+func (p *planner) buildPlain(n *node, values reflect.Value) (err error) {
+	if err := p.refuseUncarried(n); err != nil {
+		return err
+	}
 	switch n.kind {
-	case kindUnsupported:
-		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
 	case kindAny:
-		if p.dir == reading && t.NumMethod() > 0 {
-			return &interfaceError{typ: t, dependency: t}
-		}
-		if t.Implements(reflect.TypeFor[error]()) && !t.Implements(reflect.TypeFor[json.Marshaler]()) {
-			return fmt.Errorf("most values of %v would be written as {}; use a string that holds the message", t)
+		n.types = p.types
+	case kindText:
+		if s := scalarSchema(probe(reflect.New(n.typ)), "uuid"); s != nil {
+			n.keywords.Format = s.Format
 		}
 	case kindStruct:
 		err = p.buildStruct(n)
 	case kindPointer, kindSlice, kindArray, kindMap:
 		err = p.buildContainer(n)
 	}
+	if err == nil {
+		err = n.listChoices(values)
+	}
+	if p.noteNull(n); err == nil && !p.underDocument {
+		err = p.readHooks(n)
+	}
 	if err != nil {
 		return err
 	}
-	if err := n.readEnum(); err != nil {
-		return err
+	return p.compile(n)
+}
+
+// refuseUncarried refuses a type that JSON would lose, or would carry as something else.
+func (p *planner) refuseUncarried(n *node) error {
+	switch t := n.typ; {
+	case isForeign(t):
+		return fmt.Errorf("%v belongs to another MCP library, and would be sent as plain data; take a struct of arguments and a *server.Context, "+
+			"and return your own value, an error from server.Errorf, or the type of package protocol that matches it", t)
+	case n.kind == kindUnsupported:
+		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
+	case n.kind != kindAny:
+	case p.dir == reading && t.NumMethod() > 0:
+		return &interfaceError{typ: t, dependency: t}
+	case t.Implements(reflect.TypeFor[json.Marshaler]()):
+	case t.Implements(reflect.TypeFor[error]()):
+		return fmt.Errorf("most values of %v would be written as {}; use a string that holds the message", t)
+	case t.Implements(reflect.TypeFor[io.Reader]()):
+		return fmt.Errorf("%v would be written as its fields, not as what it reads; read it, and return a string or a []byte", t)
 	}
-	if err := p.readHooks(n); err != nil {
-		return err
+	return nil
+}
+
+// compile finishes a node whose keywords are its own to change.
+func (p *planner) compile(n *node) error {
+	if p.dir == writing && !isPortableFormat(n.keywords.Format) {
+		n.keywords.Format = ""
 	}
 	return n.compile()
 }
@@ -191,29 +257,44 @@ func (p *planner) buildContainer(n *node) error {
 		}
 		return err
 	}
+	if n.kind == kindPointer {
+		n.nullable = elem.nullable
+	} else if elem.kind == kindPointer { // here nil is a value, and not the want of one
+		elem = new(*elem)
+		elem.nullable = true
+	}
 	if n.holding(elem).kind != kindMap {
 		return nil
 	}
-	if n.key, err = p.planKey(n.typ.Key()); err != nil {
+	if n.key, err = p.planMapKey(n.typ.Key()); err != nil {
 		return err
 	}
 	n.inherit(n.key)
 	return nil
 }
 
-// planKey plans a map key, which is always a JSON string.
-func (p *planner) planKey(t reflect.Type) (*node, error) {
+// planMapKey plans a map's key, which is always a JSON string.
+func (p *planner) planMapKey(t reflect.Type) (n *node, err error) {
 	k := underlyingKind(t)
 	if hasTextMethod(t, p.dir) && (k != kindString || p.dir == reading) {
 		k = kindText
 	}
+	if p.types.builders[t] != nil {
+		if n, err = p.plan(t); err != nil || n.carrier().keywords.Type == "string" && !n.nullable {
+			return n, err
+		}
+		k = n.kind
+	}
 	if k != kindString && k != kindText && k != kindInt && k != kindUint {
 		return nil, fmt.Errorf("JSON cannot use %v as a map key; use a string, an integer or a type with text methods", t)
 	}
-	n := new(node)
-	n.start(t, k)
-	if err := errors.Join(n.readEnum(), n.compile()); err != nil {
-		return nil, err
+	if n == nil {
+		n = new(node)
+		n.start(t, k)
+		values, err := enumOf(t)
+		if err := errors.Join(err, n.listChoices(values), n.compile()); err != nil {
+			return nil, err
+		}
 	}
 	if k == kindInt || k == kindUint {
 		return quoted(n)
@@ -251,7 +332,7 @@ type interfaceError struct {
 }
 
 func (e *interfaceError) Error() string {
-	return fmt.Sprintf("JSON cannot fill the interface %v; use a concrete type or, if %v is a dependency, take a server.Dep[%[2]v]", e.typ, e.dependency)
+	return fmt.Sprintf("JSON cannot fill the interface %v; use a concrete type, list its members with server.WithUnion or, if %v is a dependency, take a server.Dep[%[2]v]", e.typ, e.dependency)
 }
 
 // A fieldError is a registration error at a path of Go field names.

@@ -38,7 +38,7 @@ func leaves() []specimen {
 		leaf(rapid.Uint64(), numeric...),
 		leaf(rapid.Float32(), numeric...),
 		leaf(rapid.Float64(), append(numeric, "multipleOf=0.5")...),
-		leaf(rapid.String(), "minLength=1", "maxLength=3", "pattern=^[^a]*$", "enum=,enum=a"),
+		leaf(rapid.String(), "minLength=1", "maxLength=3", "pattern=^[^a]*$", "enum=é,enum=ab"),
 		leaf(rapid.SampledFrom([]color{"red", "green"}), "enum=red"),
 		leaf(rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) []byte { return append([]byte{}, b...) })),
 		leaf(rapid.Map(rapid.Int64(), func(n int64) time.Time { return time.Unix(0, n).UTC() })),
@@ -182,7 +182,7 @@ func TestCodecAgreesWithEncodingJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := generator{}.drawStruct(t, 3)
 		v := s.value(t)
-		got := must(must(schema.NewOutput(s.typ, schema.Options{})).Append(nil, v))
+		got := must(must(schema.NewOutput(s.typ, schema.Options{BareIntegers: true})).Append(nil, v))
 		if want := standardJSON(v); !sameJSON(got, want) {
 			t.Fatalf("wrote %s, want %s", got, want)
 		}
@@ -193,6 +193,11 @@ func TestCodecAgreesWithEncodingJSON(t *testing.T) {
 		back, err := must(schema.NewInput(s.typ, schema.Options{})).Decode(got)
 		if err != nil || !reflect.DeepEqual(back.Interface(), want.Elem().Interface()) {
 			t.Fatalf("%s reads as %+v, %v; want %+v", got, back, err, want.Elem())
+		}
+		in := must(schema.NewInput(s.typ, schema.Options{}))
+		converted := must(in.Convert(got))
+		if again, err := in.Decode(converted); err != nil || !reflect.DeepEqual(again.Interface(), back.Interface()) {
+			t.Fatalf("%s converts to %s, which reads as %+v, %v; want %+v", got, converted, again, err, back)
 		}
 	})
 }

@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/invopop/jsonschema"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
+	"github.com/mcpfunc/mcpfunc/schema/internal/portable"
 )
 
 // publish returns s as compact JSON. The MarshalJSON of invopop writes an empty
@@ -50,13 +52,27 @@ func (w *schemaWriter) constraints(s *jsonschema.Schema) {
 	w.number("multipleOf", s.MultipleOf)
 	w.count("minLength", s.MinLength)
 	w.count("maxLength", s.MaxLength)
-	w.Optional("pattern", s.Pattern)
+	if s.Pattern != "" {
+		w.String("pattern", ecmaPattern(s.Pattern))
+	}
 	w.Optional("format", s.Format)
 	w.count("minItems", s.MinItems)
 	w.count("maxItems", s.MaxItems)
 	w.flag("uniqueItems", s.UniqueItems)
 	w.count("minProperties", s.MinProperties)
 	w.count("maxProperties", s.MaxProperties)
+}
+
+var ecmaPatterns sync.Map // by their Go syntax
+
+// ecmaPattern translates a pattern that has compiled.
+func ecmaPattern(goSyntax string) string {
+	if known, ok := ecmaPatterns.Load(goSyntax); ok {
+		return known.(string)
+	}
+	translated, _ := portable.Pattern(goSyntax)
+	ecmaPatterns.Store(goSyntax, translated)
+	return translated
 }
 
 func (w *schemaWriter) subschemas(s *jsonschema.Schema) {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -21,7 +23,8 @@ type rules struct {
 	types    loose.Types
 	enum     map[string]bool // by identity
 	texts    map[string]bool // the strings of enum
-	choices  []string
+	words    []string        // the same, in order
+	choices  []string        // as JSON
 	fallback []byte
 
 	bounds   []bound
@@ -78,12 +81,36 @@ func constrains(s *jsonschema.Schema) bool {
 		s.MinLength != nil || s.MaxLength != nil || s.MinItems != nil || s.MaxItems != nil
 }
 
-func compileRules(s *jsonschema.Schema) (r *rules, err error) {
-	switch s {
-	case nil:
+// compileRules compiles a schema, whose references must be to its own definitions.
+func compileRules(s *jsonschema.Schema) (*rules, error) {
+	if s == nil {
 		return nil, nil
-	case jsonschema.FalseSchema:
+	}
+	c := ruleCompiler{}
+	for name := range s.Definitions {
+		c["#/$defs/"+name] = new(rules)
+	}
+	for name, definition := range s.Definitions {
+		r, err := c.compile(definition)
+		if err != nil {
+			return nil, err
+		}
+		*c["#/$defs/"+name] = *r
+	}
+	return c.compile(s)
+}
+
+// A ruleCompiler has the rules of the definitions, by reference.
+type ruleCompiler map[string]*rules
+
+func (c ruleCompiler) compile(s *jsonschema.Schema) (r *rules, err error) {
+	switch {
+	case s == nil:
+		return nil, nil
+	case s == jsonschema.FalseSchema:
 		return &rules{}, nil
+	case c[s.Ref] != nil:
+		return c[s.Ref], nil
 	}
 	r = &rules{
 		types:    loose.Named(s.Type),
@@ -111,7 +138,7 @@ func compileRules(s *jsonschema.Schema) (r *rules, err error) {
 			return nil, fmt.Errorf("the least size, %d, is above the greatest, %d", s.least, s.most)
 		}
 	}
-	r.nestedRules, err = compileNested(s)
+	r.nestedRules, err = c.compileNested(s)
 	return r, err
 }
 
@@ -126,9 +153,11 @@ func (r *rules) compileEnum(s *jsonschema.Schema) {
 	r.enum, r.texts = map[string]bool{}, map[string]bool{}
 	for _, value := range values {
 		raw := literal(value)
-		r.enum[identity(raw)], r.choices = true, append(r.choices, string(raw))
+		if r.enum[identity(raw)] = true; len(values) == 1 || !isEmptyText(value) {
+			r.choices = append(r.choices, string(raw))
+		}
 		if text, ok := rawjson.Text(raw); ok {
-			r.texts[text] = true
+			r.texts[text], r.words = true, append(r.words, text)
 		}
 	}
 }
@@ -187,15 +216,38 @@ func (r *rules) expectation() string {
 		return "one of " + report.Choices(r.choices)
 	case r.format != nil:
 		return r.format.phrase
+	case r.nestedRules != nil && r.types == loose.Any && r.anyOf != nil:
+		phrases := make([]string, len(r.anyOf))
+		for i, branch := range r.anyOf {
+			phrases[i] = branch.expectation()
+		}
+		return strings.Join(slices.Compact(phrases), ", or ")
 	}
 	return r.types.String()
 }
 
+// knows reports whether text is one of the choices, and has the format.
+func (r *rules) knows(text string) bool {
+	return (r.enum == nil || r.texts[text]) && (r.format == nil || r.format.accepts(text))
+}
+
+func (r *rules) formatName() string {
+	if r.format == nil {
+		return ""
+	}
+	return r.format.name
+}
+
 // checkText checks the text of a string.
 func (r *rules) checkText(l *report.List, text string) {
-	if r.enum != nil && !r.texts[text] || r.format != nil && !r.format.accepts(text) {
+	if !r.knows(text) {
 		l.Addf("expected %s, got %s", r.expectation(), report.Quote(text))
 	}
+	r.checkSpelling(l, text)
+}
+
+// checkSpelling is the part of checkText that is left for text that r knows.
+func (r *rules) checkSpelling(l *report.List, text string) {
 	if !r.length.isOpen() {
 		r.length.check(l, utf8.RuneCountInString(text), "character")
 	}

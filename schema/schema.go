@@ -20,6 +20,12 @@ type Options struct {
 	Doc *source.Doc
 	// AllowUnknown lets input carry keys that match no field. They are ignored.
 	AllowUnknown bool
+	// Types says how to carry types that cannot say so themselves. It may be nil.
+	Types *Types
+	// ReadOnly says that a call changes nothing, so that "" or "null" for an optional argument can only mean none.
+	ReadOnly bool
+	// BareIntegers writes every integer as a number. Otherwise one that a float64 would round is a string.
+	BareIntegers bool
 	// Document replaces the derived schema. It alone is published and
 	// enforced; the Go type only has to be able to hold the value.
 	Document Document
@@ -45,13 +51,8 @@ func requireObject(d Document) error {
 	return nil
 }
 
-// IsObject reports whether t is a struct, or a pointer to one, that JSON
-// reads field by field: not time.Time, url.URL or a type that unmarshals itself.
-// A type that only marshals itself is one if it has fields to fill.
-func IsObject(t reflect.Type) bool {
-	t = indirect(t)
-	return kindOf(t, reading) == kindStruct && (kindOf(t, writing) == kindStruct || len(visibleMembers(t)) > 0)
-}
+// IsObject is [Types.IsObject] with no settings.
+func IsObject(t reflect.Type) bool { return plainTypes.IsObject(t) }
 
 // An Error says what is wrong with input, in words meant for whoever sent it.
 type Error struct {

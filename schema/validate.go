@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/invopop/jsonschema"
 
@@ -22,9 +23,9 @@ type nestedRules struct {
 	not                 *rules
 }
 
-func compileNested(s *jsonschema.Schema) (n *nestedRules, err error) {
+func (c ruleCompiler) compileNested(s *jsonschema.Schema) (n *nestedRules, err error) {
 	compile := func(s *jsonschema.Schema) *rules {
-		r, failure := compileRules(s)
+		r, failure := c.compile(s)
 		err = cmp.Or(err, failure)
 		return r
 	}
@@ -54,24 +55,34 @@ func compileNested(s *jsonschema.Schema) (n *nestedRules, err error) {
 }
 
 // shape returns what conversion needs to know of r.
-func (r *rules) shape() *loose.Shape {
-	if r == nil || r.types == 0 {
-		return nil
+func (r *rules) shape() *loose.Shape { return shapes{}.of(r) }
+
+// shapes has the Shapes that are made or begun, since references may form cycles.
+type shapes map[*rules]*loose.Shape
+
+func (known shapes) of(r *rules) *loose.Shape {
+	if r == nil || r.types == 0 || known[r] != nil {
+		return known[r]
 	}
-	s := &loose.Shape{Types: r.types, Others: r.others.shape(), Items: r.elements.shape(), Properties: map[string]*loose.Shape{}}
+	s := &loose.Shape{
+		Types: r.types, Format: r.formatName(), Choices: r.words, NotEmpty: r.length.least > 0 || r.pattern != nil && !r.pattern.MatchString(""),
+		Properties: map[string]*loose.Shape{}, Required: r.required,
+	}
+	known[r] = s
+	s.Others, s.Items = known.of(r.others), known.of(r.elements)
 	for _, name := range r.names {
 		property := r.properties[name]
-		s.Properties[name] = cmp.Or(property.shape(), &loose.Shape{})
+		s.Properties[name] = cmp.Or(known.of(property), &loose.Shape{})
 		if property.fallback != nil {
 			s.Defaults = append(s.Defaults, loose.Default{Name: name, Value: property.fallback})
 		}
 	}
 	for _, branches := range [...][]*rules{r.anyOf, r.oneOf} {
-		var union loose.Types
+		var choice []*loose.Shape
 		for _, branch := range branches {
-			union |= branch.types
+			choice = append(choice, cmp.Or(known.of(branch), &loose.Shape{}))
 		}
-		s.Types &= cmp.Or(union, loose.Any)
+		s.Choose(choice)
 	}
 	return s
 }
@@ -151,10 +162,33 @@ func (r *rules) checkBranches(l *report.List, value []byte) {
 		l.Addf("%s is not allowed here", report.Excerpt(value))
 	}
 	if r.anyOf != nil && countAccepting(r.anyOf, value) == 0 {
-		l.Expected("a match for one of the schemas under anyOf", value)
+		r.explainChoice(l, r.anyOf, "a match for one of the schemas under anyOf", value)
 	}
-	if r.oneOf != nil && countAccepting(r.oneOf, value) != 1 {
-		l.Expected("a match for exactly one of the schemas under oneOf", value)
+	if count := countAccepting(r.oneOf, value); r.oneOf != nil && count != 1 {
+		r.explainChoice(l, r.oneOf, "a match for exactly one of the schemas under oneOf", value)
+	}
+}
+
+// explainChoice says what the branches want, where that can be said briefly.
+func (r *rules) explainChoice(l *report.List, branches []*rules, otherwise string, value []byte) {
+	var groups []string
+	near := slices.DeleteFunc(slices.Clone(branches), func(b *rules) bool { return b.types&loose.TypeOf(value) == 0 })
+	for _, b := range branches {
+		if b.types == loose.Any && b.required != nil && b.names == nil {
+			groups = append(groups, strings.Join(b.required, " with "))
+		}
+	}
+	switch {
+	case len(groups) == len(branches) && len(r.oneOf) == len(branches):
+		l.Addf("expected exactly one of these: %s", report.Choices(groups))
+	case len(groups) == len(branches):
+		l.Addf("expected at least one of these: %s", report.Choices(groups))
+	case len(near) == 1 && (value[0] == '{' || value[0] == '['):
+		near[0].check(l, value)
+	case r.oneOf == nil && r.types == loose.Any && value[0] != '{' && value[0] != '[':
+		l.Expected(r.expectation(), value)
+	default:
+		l.Expected(otherwise, value)
 	}
 }
 

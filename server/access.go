@@ -1,9 +1,10 @@
 package server
 
 import (
+	"encoding/json"
+
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/header"
-	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -32,16 +33,34 @@ func (e *entrySpec) checkGuards(ctx *Context) error {
 	return nil
 }
 
-// match reports whether a request fits the entry's template, if it has one, and gives the request its variables.
-func (e *entrySpec) match(r *call.Request) bool {
-	if e.template == nil {
-		return true
-	}
-	variables, ok := e.template.Match(r.Name)
-	if r.Variables = variables; variables == nil {
-		r.Variables = []uritemplate.Value{}
+// match reports whether a request fits the entry's template, if it has one, and gives the request its variables and converter.
+func (e *entrySpec) match(r *call.Request) (ok bool) {
+	if r.Converter, ok = e, true; e.template != nil {
+		r.Variables, ok = e.template.Match(r.Name)
 	}
 	return ok
+}
+
+// ConvertArguments implements call.Converter.
+func (e *entrySpec) ConvertArguments(r *call.Request) json.RawMessage {
+	var converted []byte
+	if e.fn != nil && e.kind&(KindTool|KindPrompt) != 0 {
+		converted = e.fn.Convert(r)
+	} else if e.checked != nil {
+		converted, _ = e.checked.Convert(r.Arguments)
+	}
+	if converted == nil {
+		return r.Arguments
+	}
+	return converted
+}
+
+// ConvertVariable implements call.Converter.
+func (e *entrySpec) ConvertVariable(r *call.Request, name string) (string, bool) {
+	if e.fn == nil || e.template == nil {
+		return r.SentVariable(name)
+	}
+	return e.fn.Variable(r, name)
 }
 
 // Admit implements call.Rules.

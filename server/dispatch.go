@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -59,7 +58,7 @@ func (s *Server) lookUp(ctx *Context, r *call.Request, accept func(*entrySpec) b
 	case protocol.MethodGetPrompt:
 		kind, name = KindPrompt, r.Name
 	case protocol.MethodReadResource:
-		kind, name, r.Variables = KindResource, r.Name, []uritemplate.Value{}
+		kind, name = KindResource, r.Name
 	}
 	e, err := s.find(ctx, kind, name, func(e Entry) bool { return e.spec.match(r) && accept(e.spec) })
 	return e.spec, err

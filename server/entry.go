@@ -2,8 +2,10 @@ package server
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
@@ -12,6 +14,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/server/internal/bind"
 )
 
@@ -30,6 +33,7 @@ type entrySpec struct {
 	options
 	serve   Handler
 	fn      *bind.Handler // nil unless it is a reflected func
+	checked *schema.Input // nil unless it is not one, and has an InputSchema
 	mirrors []header.Mirror
 }
 
@@ -45,11 +49,12 @@ func NewEntry[D protocol.Tool | protocol.Prompt | protocol.Resource | protocol.R
 	err := errors.Join(o.describe(descriptor), o.apply(given))
 	if b := &o.bind; handler == nil || b.Params != nil || b.AllowUnknown || b.Completers != nil || b.OutputSchema != nil {
 		err = errors.New("it needs a handler, and takes no Params, AllowUnknownArguments, Complete or OutputSchema")
-	} else if b.InputSchema != nil {
+	} else if b.InputSchema != nil && err == nil {
 		o.InputSchema = b.InputSchema.JSON()
+		o.checked, err = schema.NewInput(reflect.TypeFor[json.RawMessage](), schema.Options{Document: b.InputSchema, ReadOnly: o.isReadOnly()})
 	}
 	if err == nil {
-		e, err = o.newEntry(checkingInput(o.bind, handler))
+		e, err = o.newEntry(o.checkingInput(handler))
 	}
 	if err != nil {
 		return Entry{}, fmt.Errorf("%v %q: %w", o.kind, o.Name, err)
@@ -58,27 +63,25 @@ func NewEntry[D protocol.Tool | protocol.Prompt | protocol.Resource | protocol.R
 }
 
 // checkingInput does for a plain handler what binding a func's parameters does.
-func checkingInput(o bind.Options, next Handler) Handler {
+func (e *entrySpec) checkingInput(next Handler) Handler {
 	return func(ctx *Context) (protocol.Result, error) {
-		r := *call.From(ctx)
+		r := call.From(ctx)
 		for _, value := range r.Variables {
-			if err := value.Unsafe(); err != nil && !o.AllowUnsafe {
+			if err := value.Unsafe(); err != nil && !e.bind.AllowUnsafe {
 				return nil, Errorf("Invalid URI: %w", err)
 			}
 		}
-		if o.InputSchema == nil {
-			return next(ctx)
+		if e.checked != nil {
+			if _, err := e.checked.Decode(r.Arguments); err != nil {
+				return nil, bind.BadArguments(err)
+			}
 		}
-		var err error
-		if rawjson.IsAbsent(r.Arguments) {
-			r.Arguments = []byte("{}")
-		}
-		if r.Arguments, err = o.InputSchema.Conform(r.Arguments); err != nil {
-			return nil, bind.BadArguments(err)
-		}
-		r.Context = ctx
-		return next(From(&r))
+		return next(ctx)
 	}
+}
+
+func (o *options) isReadOnly() bool {
+	return o.kind&(KindPrompt|KindResource) != 0 || o.hints != nil && o.hints.ReadOnly != nil && *o.hints.ReadOnly
 }
 
 func (o *options) setURI(uri string) (err error) {
@@ -112,6 +115,9 @@ func (e *entrySpec) newEntry(handler Handler) (entry Entry, err error) {
 	}
 	if err == nil {
 		e.mirrors, err = header.Mirrors(e.InputSchema)
+	}
+	if e.noOutputSchema {
+		e.OutputSchema = nil
 	}
 	if e.replayable {
 		handler = replaying(handler)

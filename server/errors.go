@@ -56,3 +56,19 @@ func (s host) Conceal(r *call.Request, err error) *protocol.Error {
 	}
 	return protocol.Errorf(protocol.CodeInternalError, "Internal error (reference %s).", reference)
 }
+
+// mappingErrors joins an error that would be concealed to the one that a mapping shows for it, so middleware can find both.
+func mappingErrors(mappings []func(error) error, next Handler) Handler {
+	if mappings == nil {
+		return next
+	}
+	return func(ctx *Context) (protocol.Result, error) {
+		result, err := next(ctx)
+		for i := 0; i < len(mappings) && call.IsUnexplained(call.WithCause(ctx, err)); i++ {
+			if shown := mappings[i](err); shown != nil && !call.IsUnexplained(shown) {
+				err = fmt.Errorf("%w: %w", shown, err)
+			}
+		}
+		return result, err
+	}
+}

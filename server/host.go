@@ -8,15 +8,14 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/source"
-	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // host is a Server as a session.Server and a call.Host, whose methods are not for users.
 type host struct{ *Server }
 
-func (s host) Source() *source.Index                         { return s.source }
+func (s host) Schemas() schema.Options                       { return schema.Options{Source: s.source, Types: s.types} }
 func (s host) QuestionTimeout() time.Duration                { return s.limits.Question }
 func (s host) Lifespan(t reflect.Type) (reflect.Value, bool) { return s.binder.Lifespan(t) }
 
@@ -42,12 +41,12 @@ func (s host) Readmit(retry *call.Request, entry call.Rules) error {
 	return s.Admit(retry)
 }
 
-func (s host) Match(r *call.Request) []uritemplate.Value {
-	read := r.Reading(r, r.Name)
-	if e, _ := s.best(read); e == nil {
-		return nil
+func (s host) Match(r *call.Request) *call.Request {
+	matched := new(*r)
+	if e, _ := s.best(matched); e == nil {
+		return r
 	}
-	return read.Variables
+	return matched
 }
 
 // MayRead denies a URI that no entry has if there are mounts: a catalog may hide it from this caller alone.

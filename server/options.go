@@ -40,13 +40,13 @@ type options struct {
 	annotations *protocol.Annotations
 	cache       protocol.Cache
 
-	bind       bind.Options
-	replayable bool
-	timeout    time.Duration
-	middleware []Middleware
-	rules      []func(*Context) bool
-	guards     []func(*Context) error
-	lister     Lister
+	bind                       bind.Options
+	replayable, noOutputSchema bool
+	timeout                    time.Duration
+	middleware                 []Middleware
+	rules                      []func(*Context) bool
+	guards                     []func(*Context) error
+	lister                     Lister
 }
 
 func (o *options) apply(given []Option) (err error) {
@@ -153,6 +153,11 @@ func InputSchema(document schema.Document) Option {
 // OutputSchema does for a tool's result what [InputSchema] does for its arguments.
 func OutputSchema(document schema.Document) Option {
 	return option("OutputSchema", KindTool, func(o *options) { o.bind.OutputSchema = document })
+}
+
+// NoOutputSchema leaves a tool's output schema out of the list, which saves a model's tokens. Its results stay as they are.
+func NoOutputSchema() Option {
+	return option("NoOutputSchema", KindTool, func(o *options) { o.noOutputSchema = true })
 }
 
 // AllowUnknownArguments ignores keys that are not arguments, where the default is to refuse them.

@@ -100,6 +100,7 @@ func (s *Server) register(kind Kind, key string, fn any, given []Option, replace
 // compile compiles the entry's func, which fills in what the options have not said.
 func (e *entrySpec) compile(key string) (err error) {
 	named := e.Name != ""
+	e.bind.ReadOnly, e.bind.BareIntegers = e.isReadOnly(), e.kind != KindTool
 	switch e.kind {
 	case kindMethod:
 		if key == "" || slices.Contains(coreMethods, key) || strings.HasPrefix(key, "notifications/") || strings.HasPrefix(key, "rpc.") {

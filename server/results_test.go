@@ -36,7 +36,7 @@ func TestToolResults(t *testing.T) {
 		`"structuredContent":{"a":1}`:                      returning(map[string]int{"a": 1}),
 		`"structuredContent":{"Slice":[],"Map":{}}`:        returning(lists{}),
 		`"structuredContent":{"result":[]}`:                returning([]int(nil)),
-		`"structuredContent":{"result":9007199254740993}`:  returning(int64(9007199254740993)),
+		`"structuredContent":{"result":"9007199254740993"}`:  returning(int64(9007199254740993)),
 		`"structuredContent":{"result":"1m30s"}`:           returning(90 * time.Second),
 		`"mimeType":"image/png"}]`:                         returning(png),
 		`"text":"hello"},{"type":"image"`:                  returning([]protocol.Content{hello, &png}),
@@ -100,7 +100,7 @@ func TestPromptArgumentsAreConverted(t *testing.T) {
 	w := open(t, s, protocol.Latest)
 	for arguments, want := range map[string]string{
 		`{"words":"5","formal":"true"}`: "5 true", `{"words":5,"formal":""}`: "5 false",
-		`{"words":"many"}`: `-32602|words`, `{"word":"5"}`: "-32602|unknown key", `[]`: "must be an object",
+		`{"words":"many"}`: `-32602|words`, `{"word":"5"}`: "-32602|unknown key", `[1]`: "must be an object",
 	} {
 		w.send(1, "prompts/get", `"name":"x","arguments":`+arguments)
 		mentions(t, w.next(), strings.Split(want, "|")...)

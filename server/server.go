@@ -64,7 +64,7 @@ func New(name string, settings ...Setting) *Server {
 	s.logger = cmp.Or(s.logger, slog.Default())
 	s.stopAsked, s.stopStart = context.WithCancel(context.Background())
 	s.registry.shapes, s.catalogs = map[string]string{}, []Catalog{&s.registry}
-	s.binder = bind.Binder{Source: s.source, Logger: s.logger, Server: reflect.ValueOf(s), IsDep: isDep}
+	s.binder = bind.Binder{Source: s.source, Types: s.types, Logger: s.logger, Server: reflect.ValueOf(s), IsDep: isDep}
 	s.replicas = replica.New(replica.Config{Bus: s.bus, Service: s.info.Name, Keys: s.keys, StateLife: s.limits.Question, Logger: s.logger})
 	s.layer = session.New(session.Config{
 		Server: host{s}, Hub: &s.hub, Info: s.info, Replicas: s.replicas, Logger: s.logger, Limits: session.Limits(s.limits),
@@ -134,7 +134,7 @@ func (s *Server) freeze() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.frozen = true
-	s.chain = chain(s.middleware, s.dispatch)
+	s.chain = chain(s.middleware, mappingErrors(s.errorMappings, s.dispatch))
 	if err := s.binder.CheckProviders(); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/server/internal/seal"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
@@ -25,6 +26,8 @@ type settings struct {
 	info           protocol.Implementation
 	instructions   string
 	source         *source.Index
+	types          *schema.Types // nil unless a setting is about types
+	errorMappings  []func(error) error
 	logger         *slog.Logger
 	errorDetails   bool
 	listCache      protocol.Cache

@@ -122,6 +122,11 @@ func IsDeliberate(err error) bool {
 	return meant != nil && !panicked && !isContextError(err)
 }
 
+// IsUnexplained reports whether err is a failure, and neither a panic nor one with a message for the caller.
+func IsUnexplained(err error) bool {
+	return err != nil && forCaller(err) == nil && !errors.Is(err, ErrInputRequired)
+}
+
 // WithCause replaces the bare error of a context that has ended with the reason why it did.
 func WithCause(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && isContextError(err) && forCaller(err) == nil {

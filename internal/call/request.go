@@ -1,18 +1,20 @@
 package call
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
-	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
@@ -26,7 +28,8 @@ type Request struct {
 	Method                    string
 	Name                      string // of the tool or prompt, or the resource's URI
 	Params, Arguments, Cursor json.RawMessage
-	Variables                 []uritemplate.Value // of the template that Name matches; nil before look-up
+	Variables                 []uritemplate.Value // of the template that Name matches
+	Converter                 Converter           // nil before look-up
 
 	// Builtin is the handler of a method that the session layer serves itself.
 	Builtin func(context.Context) (protocol.Result, error)
@@ -36,16 +39,32 @@ type Request struct {
 	Answers map[string]json.RawMessage
 }
 
+// A Converter says what an entry's handler gets of a request. What it cannot convert, it returns as it was sent.
+type Converter interface {
+	ConvertArguments(*Request) json.RawMessage
+	ConvertVariable(r *Request, name string) (string, bool)
+}
+
+// SentVariable returns a variable of the template, decoded. The segments of a list are joined by slashes.
+func (r *Request) SentVariable(name string) (string, bool) {
+	for _, v := range r.Variables {
+		if v.Name == name {
+			return v.Text + strings.Join(v.List, "/"), true
+		}
+	}
+	return "", false
+}
+
 // Host is the server, as a handler's Context needs it.
 type Host interface {
 	// Read serves a nested read, and Admit only checks the caller's access to it.
 	Read(*Request) ([]protocol.ResourceContents, error)
 	Admit(*Request) error
-	// Match returns the variables of a read that has not been looked up yet.
-	Match(*Request) []uritemplate.Value
+	// Match returns a copy of a request that has not been looked up yet, with its entry's Variables and Converter.
+	Match(*Request) *Request
 	Publish(subscriptions.Event)
 	Lifespan(reflect.Type) (reflect.Value, bool)
-	Source() *source.Index
+	Schemas() schema.Options
 	QuestionTimeout() time.Duration
 	// Conceal logs an error, and returns one that holds only a reference to that line.
 	Conceal(*Request, error) *protocol.Error
@@ -76,7 +95,9 @@ type Client struct {
 
 // Capabilities decodes what the client can do. Whatever is malformed counts as absent.
 func (s *Sender) Capabilities() (has protocol.ClientCapabilities) {
-	_ = rawjson.Unmarshal(s.Client.Capabilities, &has)
+	if rawjson.Unmarshal(s.Client.Capabilities, &has) != nil { // PHP writes an empty object as []
+		_ = rawjson.Unmarshal(bytes.ReplaceAll(rawjson.Canonical(s.Client.Capabilities), []byte(":[]"), []byte(":{}")), &has)
+	}
 	return has
 }
 

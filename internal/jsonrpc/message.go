@@ -90,7 +90,7 @@ func Parse(data []byte) (*Message, *protocol.Error) {
 		return &m, Invalid("method must be a string that is not empty")
 	case id != nil && m.ID.IsZero():
 		return &m, Invalid("id must be a string or an integer")
-	case !rawjson.IsAbsent(m.Params) && !rawjson.IsObject(m.Params):
+	case !rawjson.IsAbsent(m.Params) && !rawjson.IsObject(rawjson.AsObject(m.Params)):
 		return &m, Invalid("params must be an object")
 	}
 	return &m, nil
@@ -120,13 +120,13 @@ func (f *Routing) readParam(r *rawjson.Reader, key []byte) {
 	case "uri":
 		f.URI = r.Value()
 	case "arguments":
-		f.Arguments = r.Value()
+		f.Arguments = rawjson.AsObject(r.Value())
 	case "cursor":
 		f.Cursor = r.Value()
 	case "requestState":
 		f.RequestState = r.Value()
 	case "inputResponses":
-		f.InputResponses = r.Value()
+		f.InputResponses = rawjson.AsObject(r.Value())
 	case "_meta":
 		f.Meta = r.Object(func(key []byte) { f.readMeta(key, r.Value()) })
 	default:
@@ -139,9 +139,9 @@ func (f *Routing) readMeta(key, value []byte) {
 	case protocol.MetaRevision:
 		f.Revision = value
 	case protocol.MetaClientInfo:
-		f.ClientInfo = value
+		f.ClientInfo = rawjson.AsObject(value)
 	case protocol.MetaClientCapabilities:
-		f.ClientCapabilities = value
+		f.ClientCapabilities = rawjson.AsObject(value)
 	case protocol.MetaLogLevel:
 		f.LogLevel = value
 	case protocol.MetaProgressToken:

@@ -65,7 +65,7 @@ var refusals = []struct {
 	{`{"jsonrpc":"2.0","id":null,"method":"a"}`, p.CodeInvalidRequest, "", "id must"},
 	{`{"jsonrpc":"2.0","id":1.5,"method":"a"}`, p.CodeInvalidRequest, "", "id must"},
 	{`{"jsonrpc":"2.0","id":[1],"method":"a"}`, p.CodeInvalidRequest, "", "id must"},
-	{`{"jsonrpc":"2.0","id":1,"method":"a","params":[]}`, p.CodeInvalidRequest, "1", "params"},
+	{`{"jsonrpc":"2.0","id":1,"method":"a","params":[1]}`, p.CodeInvalidRequest, "1", "params"},
 	{`{"jsonrpc":"2.0","id":1}`, p.CodeInvalidRequest, "1", "needs a method"},
 	{`{"jsonrpc":"2.0","result":{}}`, p.CodeInvalidRequest, "", "needs an id"},
 	{`{"jsonrpc":"2.0","id":1,"error":"no"}`, p.CodeInvalidRequest, "1", "code"},

@@ -60,6 +60,14 @@ func Text(value []byte) (string, bool) {
 // IsObject reports whether a valid JSON value is an object.
 func IsObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
 
+// AsObject returns {} for an empty array, which is how PHP writes an empty object, and any other valid value as it is.
+func AsObject(value []byte) []byte {
+	if len(value) > 1 && value[0] == '[' && len(bytes.TrimSpace(value[1:])) == 1 {
+		return []byte("{}")
+	}
+	return value
+}
+
 // IsAbsent reports whether a value is missing or null.
 func IsAbsent(value []byte) bool { return len(value) == 0 || value[0] == 'n' }
 

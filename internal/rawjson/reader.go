@@ -103,6 +103,9 @@ func (r *Reader) Since(offset int) []byte {
 	return bytes.TrimLeft(r.data[offset:end:end], ",: \t\r\n")
 }
 
+// Rest returns the text from the next value on, and reads none of it.
+func (r *Reader) Rest() []byte { return bytes.TrimLeft(r.data[r.Offset():], ",: \t\r\n") }
+
 // Object reads the next value and returns its text. If it is an object, member
 // is called with each key, and must read that key's value.
 func (r *Reader) Object(member func(key []byte)) []byte {

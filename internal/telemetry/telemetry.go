@@ -5,6 +5,7 @@ package telemetry
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"strings"
 	"time"
 
@@ -123,8 +124,11 @@ func (r *Recorder) Start(ctx context.Context, request Request, link trace.SpanCo
 }
 
 // RecordArguments puts a tool's arguments on the span, if content is recorded.
-func (o Operation) RecordArguments(arguments []byte) {
-	if o.recorder.content && o.key.Method == protocol.MethodCallTool && len(arguments) > 0 && o.Span.IsRecording() {
+func (o Operation) RecordArguments(get func() json.RawMessage) {
+	if !o.recorder.content || o.key.Method != protocol.MethodCallTool {
+		return
+	}
+	if arguments := get(); len(arguments) > 0 {
 		o.Span.SetAttributes(attribute.String("gen_ai.tool.call.arguments", clip(arguments, maxContentBytes)))
 	}
 }

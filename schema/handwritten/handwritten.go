@@ -34,7 +34,7 @@ func Compile(text string) (schema.Document, error) {
 		return nil, fmt.Errorf("the schema is not valid JSON: %w", err)
 	}
 	published, originals := translatePatterns(compact)
-	patterns := &engine{originals: originals}
+	patterns := &engine{originals: originals, timeLeft: matchTime}
 	d, err := compile(published, patterns)
 	if err != nil {
 		return nil, fmt.Errorf("the schema is not valid: %w", err)
@@ -73,7 +73,7 @@ func compile(text []byte, patterns *engine) (*document, error) {
 	}
 	schemas := map[string]*jsonschema.Schema{}
 	index(schemas, compiled)
-	return &document{json: text, compiled: compiled, shape: shapes{}.of(compiled), schemas: schemas}, nil
+	return &document{json: text, compiled: compiled, shape: shapesOf(text).of(compiled), schemas: schemas}, nil
 }
 
 type noLoader struct{}
@@ -91,15 +91,24 @@ type document struct {
 
 func (d *document) JSON() []byte { return d.json }
 
-func (d *document) Conform(value []byte) ([]byte, error) {
+func (d *document) Conform(value []byte) ([]byte, error) { return d.conform(value, false) }
+
+// ConformReadOnly is Conform for a call that changes nothing, where a blank for an optional argument means none.
+func (d *document) ConformReadOnly(value []byte) ([]byte, error) { return d.conform(value, true) }
+
+func (d *document) conform(value []byte, readOnly bool) ([]byte, error) {
 	if !isJSON(value) {
 		return nil, notJSON()
 	}
 	if isCrowded(value) {
 		return nil, tooManyValues()
 	}
-	if value = d.shape.Conform(value); isCrowded(value) { // defaults, and JSON out of strings, add to it
+	var problems report.List
+	if value = d.shape.Conform(value, readOnly, &problems); isCrowded(value) { // defaults, and JSON out of strings, add to it
 		return nil, tooManyValues()
+	}
+	if problems.Len() > 0 {
+		return nil, &schema.Error{Problems: report.Problems[schema.Problem](&problems)}
 	}
 	if err := d.validate(value); err != nil {
 		return nil, err

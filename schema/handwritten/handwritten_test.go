@@ -99,7 +99,7 @@ func TestMessages(t *testing.T) {
 		{`{"items":{"properties":{"0":{"minimum":0.5}}}}`, `[{"0":0}]`, `[0].0: expected at least 0.5, got 0`},
 		{`{"properties":{"b":{"maximum":1},"a":{"multipleOf":2}}}`, `{"b":2,"a":1}`,
 			"a: expected a multiple of 2, got 1\nb: expected at most 1, got 2"},
-		{`{"items":{"properties":{"b":{},"a":{}},"additionalProperties":false}}`, `[{"A":1}]`, `[0].A: unknown key; the valid keys are a, b`},
+		{`{"items":{"properties":{"b":{},"a":{}},"additionalProperties":false}}`, `[{"c":1}]`, `[0].c: unknown key; the valid keys are a, b`},
 		{`{"required":["a"]}`, `{}`, `a: required, but missing`},
 		{`{"enum":["a",1]}`, `[]`, `expected one of "a", 1, got an array`},
 		{`{"pattern":"^a"}`, `"b"`, `expected a match for the pattern ^a, got "b"`},

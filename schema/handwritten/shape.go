@@ -1,8 +1,12 @@
 package handwritten
 
 import (
+	"cmp"
 	"maps"
+	"net/url"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -11,26 +15,67 @@ import (
 )
 
 // shapes works out, once for each schema, how to convert values for it.
-type shapes map[*jsonschema.Schema]*loose.Shape
+type shapes struct {
+	made     map[*jsonschema.Schema]*loose.Shape
+	document any // as JSON, since the validator keeps no format that it does not check
+}
+
+func shapesOf(document []byte) shapes {
+	known := shapes{made: map[*jsonschema.Schema]*loose.Shape{}}
+	_ = rawjson.Unmarshal(document, &known.document) // it has compiled
+	return known
+}
 
 func (known shapes) of(s *jsonschema.Schema) *loose.Shape {
 	if s == nil {
 		return nil
 	}
-	if shape, ok := known[s]; ok {
+	if shape, ok := known.made[s]; ok {
 		return shape
 	}
 	shape := &loose.Shape{Types: typesOf(s, map[*jsonschema.Schema]loose.Types{}), Properties: map[string]*loose.Shape{}}
-	known[s] = shape
+	known.made[s] = shape
 	for _, part := range partsOf(nil, s) {
+		known.addText(shape, part)
 		known.addMembers(shape, part)
 		known.addItems(shape, part)
 	}
 	return shape
 }
 
+// addText adds what part says of a string.
+func (known shapes) addText(shape *loose.Shape, part *jsonschema.Schema) {
+	shape.NotEmpty = shape.NotEmpty || part.MinLength != nil && *part.MinLength > 0 || part.Pattern != nil && !part.Pattern.MatchString("")
+	shape.Format = cmp.Or(shape.Format, known.formatOf(part))
+	for i := 0; part.Enum != nil && i < len(part.Enum.Values); i++ {
+		if text, ok := part.Enum.Values[i].(string); ok && !slices.Contains(shape.Choices, text) {
+			shape.Choices = append(shape.Choices, text)
+		}
+	}
+}
+
+func (known shapes) formatOf(s *jsonschema.Schema) string {
+	location, err := url.Parse(s.Location)
+	if err != nil {
+		return ""
+	}
+	at := known.document
+	for _, step := range strings.Split(location.Fragment+"/format", "/")[1:] {
+		list, _ := at.([]any)
+		object, _ := at.(map[string]any)
+		if i, err := strconv.Atoi(step); err == nil && 0 <= i && i < len(list) {
+			at = list[i]
+		} else {
+			at = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(step)]
+		}
+	}
+	format, _ := at.(string)
+	return format
+}
+
 // addMembers adds what part says of an object's members. Earlier parts win.
 func (known shapes) addMembers(shape *loose.Shape, part *jsonschema.Schema) {
+	shape.Required = append(shape.Required, part.Required...)
 	for _, name := range slices.Sorted(maps.Keys(part.Properties)) {
 		property := part.Properties[name]
 		if earlier := shape.Properties[name]; earlier == nil || earlier.Types == loose.Any {

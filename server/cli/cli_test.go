@@ -72,7 +72,7 @@ func TestListAsJSON(t *testing.T) {
 func TestArgumentsFollowTheSchema(t *testing.T) {
 	t.Parallel()
 	for args, want := range map[string]string{
-		`echo text=007 count=9007199254740993 ratio=0.5 on=true`: `{"text":"007","count":9007199254740993,"ratio":0.5,"on":true}`,
+		`echo text=007 count=9007199254740993 ratio=0.5 on=true`: `{"text":"007","count":"9007199254740993","ratio":0.5,"on":true}`,
 		`echo text={"a":1}`:                      `{"text":"{\"a\":1}"}`,
 		`echo text="a=b" size=large`:             `{"text":"\"a=b\"","size":"large"}`,
 		`echo text=null tags=null`:               `{"text":"null","tags":["null"]}`,

@@ -31,8 +31,9 @@ type property struct {
 	MinItems    *float64          `json:"minItems"`
 	MaxItems    *float64          `json:"maxItems"`
 
-	root  []byte // what a Ref points into
-	depth int
+	root     []byte // what a Ref points into
+	depth    int
+	nullable bool
 }
 
 // maxDepth ends the walk of a schema that refers to itself.
@@ -51,7 +52,21 @@ func (p property) child(schema []byte) property {
 		target.Description = cmp.Or(c.Description, target.Description)
 		return target
 	}
-	return c
+	if len(c.AnyOf) < 2 {
+		return c
+	}
+	first := c.child(c.AnyOf[0])
+	for _, other := range c.AnyOf[1:] { // null, and the digits of a large integer, are not kinds of value to offer
+		if string(rawjson.Lookup(other, "type")) == `"null"` {
+			first.nullable = true
+		} else if !first.is("integer") || textOf(rawjson.Lookup(other, "pattern")) != `^-?[0-9]+$` {
+			return c
+		}
+	}
+	if first.Title, first.Description = cmp.Or(c.Title, first.Title), cmp.Or(c.Description, first.Description); c.Default != nil {
+		first.Default = c.Default
+	}
+	return first
 }
 
 func (p property) member(name string) property {
@@ -161,7 +176,7 @@ func (p property) placeholder() string {
 // encode returns the JSON for the values of one key. It fails if there are several and p is not a list.
 func (p property) encode(values []string) (_ json.RawMessage, ok bool) {
 	items, isList := p.items()
-	if len(values) == 1 && (!isList || p.is("string") || items.isListed(values[0])) {
+	if len(values) == 1 && (!isList || p.is("string") || p.nullable && values[0] == "null" || items.isListed(values[0])) {
 		return p.encodeOne(values[0]), true
 	}
 	encoded := make([]json.RawMessage, len(values))
@@ -189,7 +204,7 @@ func (p property) encodeOne(text string) json.RawMessage {
 		}
 	}
 	var value json.RawMessage
-	if p.is("string") || rawjson.Unmarshal([]byte(text), &value) != nil {
+	if p.is("string") && (!p.nullable || text != "null") || rawjson.Unmarshal([]byte(text), &value) != nil {
 		return rawjson.Quote(nil, text)
 	}
 	return value

@@ -77,7 +77,7 @@ func start(ctx context.Context, r mcp.Request, recorder *telemetry.Recorder) (co
 	ctx, operation := recorder.Start(ctx, request, ambient)
 	if operation.Span.IsRecording() {
 		operation.Span.SetAttributes(identify(mcp.From(ctx).RequestID(), peer)...)
-		operation.RecordArguments(r.Arguments())
+		operation.RecordArguments(r.Arguments)
 	}
 	return ctx, operation
 }

@@ -58,6 +58,9 @@ func (l *List) Len() int { return len(l.problems) }
 // Full reports whether further problems are dropped, so that a walk may stop.
 func (l *List) Full() bool { return len(l.problems) > mostProblems }
 
+// Truncate forgets all but the first count problems.
+func (l *List) Truncate(count int) { l.problems = l.problems[:count] }
+
 // Reset forgets the position and the problems.
 func (l *List) Reset() { l.path, l.problems = l.path[:0], nil }
 
@@ -92,8 +95,17 @@ func (l *List) Unknown(names []string) {
 		l.Addf("unknown key; no keys are allowed here")
 		return
 	}
+	sent := l.path[len(l.path)-1].text()
+	for _, name := range names {
+		if len(sent) <= 2*len(name) && strings.EqualFold(separators.Replace(name), separators.Replace(sent)) {
+			l.Addf("unknown key; did you mean %s?", name)
+			return
+		}
+	}
 	l.Addf("unknown key; the valid keys are %s", Choices(names))
 }
+
+var separators = strings.NewReplacer("_", "", "-", "", " ", "")
 
 // Repeats records that the current element equals an earlier one.
 func (l *List) Repeats(first int) { l.Addf("repeats item %d; the items must all differ", first) }
@@ -129,14 +141,18 @@ func (l *List) position() string {
 	return string(path)
 }
 
+func (s step) text() string {
+	if s.quoted != nil {
+		return string(rawjson.Unquote(s.quoted))
+	}
+	return s.name
+}
+
 func (s step) appendTo(path []byte) []byte {
 	if s.index >= 0 {
 		return fmt.Appendf(path, "[%d]", s.index)
 	}
-	name := s.name
-	if s.quoted != nil {
-		name = string(rawjson.Unquote(s.quoted))
-	}
+	name := s.text()
 	odd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
 	if name == "" || len(name) > mostExcerpt || strings.ContainsFunc(name, odd) {
 		return fmt.Appendf(path, "[%s]", Quote(name))

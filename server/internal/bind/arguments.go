@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	mcp "github.com/mcpfunc/mcpfunc/context"
-	"github.com/mcpfunc/mcpfunc/internal/source"
+	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // newInput compiles the decoder of the func's arguments.
 func (h *Handler) newInput() (*schema.Input, error) {
 	b, f, o := h.binder, h.fn, h.options
-	settings := schema.Options{Source: b.Source, AllowUnknown: o.AllowUnknown, Document: o.InputSchema}
-	if f.whole = len(f.arguments) == 1 && o.Params == nil && holdsAll(f.arguments[0].typ, o); f.whole {
+	settings := h.schemaOptions(o.InputSchema)
+	if f.whole = len(f.arguments) == 1 && o.Params == nil && b.holdsAll(f.arguments[0].typ, o); f.whole {
 		settings.Doc = f.arguments[0].doc
 		return compiled(b, f.arguments[0].typ, settings, b.newWholeInput)
 	}
@@ -33,7 +33,7 @@ func (h *Handler) newInput() (*schema.Input, error) {
 		}
 		params[i] = schema.Param{Name: p.name, Type: p.typ, Doc: p.doc}
 	}
-	if f.value.Type().IsVariadic() && len(params) > 0 { // it may be left out
+	if f.value.Type().IsVariadic() && f.parameters[len(f.parameters)-1].role == roleArgument { // it may be left out
 		last := &params[len(params)-1]
 		last.Type = reflect.PointerTo(last.Type)
 	}
@@ -60,9 +60,8 @@ func (b *Binder) newWholeInput(t reflect.Type, settings schema.Options) (*schema
 }
 
 type codecKey[T any] struct {
-	typ          reflect.Type
-	doc          *source.Doc
-	allowUnknown bool
+	typ      reflect.Type
+	settings schema.Options
 }
 
 // compiled returns the server's one decoder or encoder for a type.
@@ -70,7 +69,7 @@ func compiled[T any](b *Binder, t reflect.Type, settings schema.Options, compile
 	if settings.Document != nil {
 		return compile(t, settings)
 	}
-	key := codecKey[T]{t, settings.Doc, settings.AllowUnknown}
+	key := codecKey[T]{t, settings}
 	if known, ok := b.codecs.Load(key); ok {
 		return known.(*T), nil
 	}
@@ -97,9 +96,9 @@ func spelt(t reflect.Type) string {
 	return t.String()
 }
 
-func holdsAll(t reflect.Type, o *Options) bool {
+func (b *Binder) holdsAll(t reflect.Type, o *Options) bool {
 	untyped := t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map || t.Kind() == reflect.Interface
-	return schema.IsObject(t) || o.InputSchema != nil && (untyped || readsItself(t))
+	return b.Types.IsObject(t) || o.InputSchema != nil && (untyped || readsItself(t))
 }
 
 // findInjected looks in an argument for a type that only the framework may fill.
@@ -126,6 +125,14 @@ func (b *Binder) findInjected(t reflect.Type, seen map[reflect.Type]bool) (path 
 		}
 	}
 	return "", nil
+}
+
+// Convert returns the arguments of a request as the func would get them, or nil if it would not be called.
+func (h *Handler) Convert(r *call.Request) (converted []byte) {
+	if sent, err := h.read(r); err == nil {
+		converted, _ = h.input.Convert(sent)
+	}
+	return converted
 }
 
 // argument returns argument i of those that newInput's decoder read.

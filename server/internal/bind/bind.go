@@ -19,6 +19,7 @@ import (
 // A Binder has what the funcs of one server share. Set its exported fields before use.
 type Binder struct {
 	Source *source.Index
+	Types  *schema.Types
 	Logger *slog.Logger
 	Server reflect.Value           // fills a parameter of its type
 	IsDep  func(reflect.Type) bool // reports a struct whose one field a provider fills
@@ -41,6 +42,7 @@ type Options struct {
 	Params                    []string // nil unless given
 	InputSchema, OutputSchema schema.Document
 	AllowUnknown, AllowUnsafe bool
+	ReadOnly, BareIntegers    bool // as in schema.Options
 	Completers                map[string]any
 }
 
@@ -54,7 +56,7 @@ type Handler struct {
 	output     *schema.Output          // nil unless the result is encoded as JSON
 	fields     map[string]schema.Field // by the name that a caller uses
 
-	bind   func(*call.Request) (reflect.Value, error)                  // reads the arguments
+	read   func(*call.Request) ([]byte, error)                         // returns the arguments as JSON
 	render func(*call.Request, reflect.Value) (protocol.Result, error) // makes the result
 
 	completers map[string]*function
@@ -92,8 +94,15 @@ func (h *Handler) compile(finish func() error) (err error) {
 	return h.compileCompleters()
 }
 
+func (h *Handler) schemaOptions(document schema.Document) schema.Options {
+	o := h.options
+	return schema.Options{Source: h.binder.Source, Types: h.binder.Types, AllowUnknown: o.AllowUnknown, ReadOnly: o.ReadOnly, BareIntegers: o.BareIntegers, Document: document}
+}
+
 func (h *Handler) newOutput() (err error) {
-	h.output, err = compiled(h.binder, h.fn.result, schema.Options{Source: h.binder.Source, Doc: h.fn.docOrZero().Result, Document: h.options.OutputSchema}, schema.NewOutput)
+	settings := h.schemaOptions(h.options.OutputSchema)
+	settings.Doc = h.fn.docOrZero().Result
+	h.output, err = compiled(h.binder, h.fn.result, settings, schema.NewOutput)
 	if err != nil {
 		return fmt.Errorf("its result: %w", err)
 	}

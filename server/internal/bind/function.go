@@ -21,6 +21,7 @@ const (
 	roleStandardContext
 	roleServer
 	roleDep
+	roleOptions // variadic funcs or interfaces, such as ...grpc.CallOption, of which none is given
 )
 
 var (
@@ -40,6 +41,10 @@ func (b *Binder) roleOf(t reflect.Type) role {
 		return roleDep
 	}
 	return roleArgument
+}
+
+func (b *Binder) isOption(t reflect.Type) bool {
+	return !b.Types.IsMapped(t) && (t.Kind() == reflect.Func || t.Kind() == reflect.Interface && t.NumMethod() > 0 && !b.Types.IsUnion(t))
 }
 
 type parameter struct {
@@ -79,6 +84,9 @@ func (b *Binder) newFunction(fn any, index *source.Index) (*function, error) {
 	for i := range f.parameters {
 		p := &f.parameters[i]
 		p.typ, p.role = t.In(i), b.roleOf(t.In(i))
+		if t.IsVariadic() && i == t.NumIn()-1 && b.isOption(p.typ.Elem()) {
+			p.role = roleOptions
+		}
 		if f.doc != nil {
 			p.goName, p.doc = f.doc.Params[i].Name, f.doc.Params[i].Doc
 		}
@@ -111,11 +119,13 @@ func (f *function) readResults(provides bool) error {
 	switch {
 	case provides && len(results) != 1:
 		return errors.New("it must return T, (T, error) or (T, func(error) error, error)")
+	case len(results) > 1 && indirect(results[0]).Name() == "CallToolResult":
+		return errors.New("it is a handler for another MCP library; take a struct of arguments, with no request, and return (T, error)")
 	case len(results) > 1:
 		return errors.New("it must return T, (T, error), error or nothing; put several values in a struct")
 	case len(results) == 0:
 		return nil
-	case !provides && results[0].Implements(errorType):
+	case !provides && results[0].Implements(errorType) && (!f.hasError || results[0] == errorType):
 		return fmt.Errorf("it returns a %v as its value; declare that result as error, and put it last", results[0])
 	}
 	f.result = results[0]

@@ -27,7 +27,11 @@ type invocation struct {
 // Serve reads the arguments, calls the func and makes its result.
 func (h *Handler) Serve(ctx *mcp.Context) (protocol.Result, error) {
 	r := call.From(ctx)
-	arguments, err := h.bind(r)
+	sent, err := h.read(r)
+	if err != nil {
+		return nil, err
+	}
+	arguments, err := h.input.Decode(sent)
 	if err != nil {
 		return nil, BadArguments(err)
 	}
@@ -64,6 +68,8 @@ func (b *Binder) apply(
 			arguments++
 		case roleContext, roleStandardContext:
 			in = append(in, reflect.ValueOf(ctx))
+		case roleOptions:
+			in = append(in, reflect.Zero(p.typ))
 		case roleServer:
 			in = append(in, b.Server)
 		case roleDep:

@@ -23,7 +23,7 @@ func (h *Handler) compilePrompt() error {
 			Name: field.Name, Title: field.Title, Description: field.Description, Required: field.Required,
 		})
 	}
-	h.bind, h.render = h.bindPrompt, h.promptResult
+	h.read, h.render = h.readPrompt, h.promptResult
 	switch t := h.fn.result; {
 	case t == nil:
 		return errNoResult
@@ -33,11 +33,11 @@ func (h *Handler) compilePrompt() error {
 	return nil
 }
 
-// bindPrompt takes a blank for an optional argument as none, since forms send every field.
-func (h *Handler) bindPrompt(r *call.Request) (reflect.Value, error) {
+// readPrompt takes a blank for an optional argument as none, since forms send every field.
+func (h *Handler) readPrompt(r *call.Request) ([]byte, error) {
 	var sent map[string]json.RawMessage
 	if !rawjson.IsAbsent(r.Arguments) && rawjson.Unmarshal(r.Arguments, &sent) != nil {
-		return reflect.Value{}, protocol.Errorf(protocol.CodeInvalidParams, "Invalid params: arguments must be an object")
+		return nil, protocol.Errorf(protocol.CodeInvalidParams, "Invalid params: arguments must be an object")
 	}
 	texts := make(map[string][]string, len(sent))
 	for name, value := range sent {
@@ -49,7 +49,7 @@ func (h *Handler) bindPrompt(r *call.Request) (reflect.Value, error) {
 			texts[name] = []string{text}
 		}
 	}
-	return h.input.DecodeText(texts)
+	return h.input.FromText(texts), nil
 }
 
 func (h *Handler) promptResult(_ *call.Request, v reflect.Value) (_ protocol.Result, err error) {

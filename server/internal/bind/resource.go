@@ -2,6 +2,7 @@ package bind
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/uritemplate"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
@@ -22,7 +24,7 @@ func (h *Handler) AsResource(template *uritemplate.Template) error {
 
 // compileVariables pairs the template's variables with the func's arguments.
 func (h *Handler) compileVariables(template *uritemplate.Template) error {
-	h.bind, h.fields = h.bindVariables, map[string]schema.Field{}
+	h.read, h.fields = h.readVariables, map[string]schema.Field{}
 	bound := map[string]bool{}
 	for _, variable := range template.Vars() {
 		field, ok := h.fieldCalled(variable.Name)
@@ -33,7 +35,7 @@ func (h *Handler) compileVariables(template *uritemplate.Template) error {
 			return fmt.Errorf("two variables of %s mean the argument %q; rename one", template, field.Name)
 		case variable.Optional && field.Required:
 			return fmt.Errorf("a URI may leave out %q, but that argument is required; make it a pointer, or give it a default", variable.Name)
-		case variable.List && indirect(field.Type).Kind() != reflect.Slice:
+		case variable.List && field.Type != nil && indirect(field.Type).Kind() != reflect.Slice:
 			return fmt.Errorf("%q is a list of segments, and its argument is a %v; make it a slice, or use {+%s}", variable.Name, field.Type, variable.Name)
 		}
 		h.fields[variable.Name], bound[field.Name] = field, true
@@ -46,14 +48,14 @@ func (h *Handler) compileVariables(template *uritemplate.Template) error {
 	return nil
 }
 
-func (h *Handler) bindVariables(r *call.Request) (reflect.Value, error) {
+func (h *Handler) readVariables(r *call.Request) ([]byte, error) {
 	texts := make(map[string][]string, len(r.Variables))
 	for _, value := range r.Variables {
 		if value.Items != nil && isList(h.fields[value.Name].Type) && !strings.HasPrefix(value.Text, "[") {
 			value.List, value.IsList = value.Items, true
 		}
 		if err := value.Unsafe(); err != nil && !h.options.AllowUnsafe {
-			return reflect.Value{}, call.Publicf("Invalid URI: %w", err)
+			return nil, call.Publicf("Invalid URI: %w", err)
 		}
 		if value.IsList {
 			texts[h.fields[value.Name].Name] = value.List
@@ -61,12 +63,35 @@ func (h *Handler) bindVariables(r *call.Request) (reflect.Value, error) {
 			texts[h.fields[value.Name].Name] = []string{value.Text}
 		}
 	}
-	return h.input.DecodeText(texts)
+	return h.input.FromText(texts), nil
+}
+
+// Variable returns a variable of the template as the func would get it, or else as it was sent.
+func (h *Handler) Variable(r *call.Request, name string) (string, bool) {
+	field, known := h.fields[name]
+	value := rawjson.Lookup(h.Convert(r), field.Name)
+	if !known || value == nil {
+		return r.SentVariable(name)
+	}
+	var items []json.RawMessage
+	if rawjson.Unmarshal(value, &items) != nil {
+		items = []json.RawMessage{value}
+	}
+	separator := ","
+	if slices.ContainsFunc(r.Variables, func(v uritemplate.Value) bool { return v.Name == name && v.IsList }) {
+		separator = "/"
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if texts[i], known = rawjson.Text(item); !known {
+			texts[i] = string(item)
+		}
+	}
+	return strings.Join(texts, separator), true
 }
 
 func isList(t reflect.Type) bool {
-	t = indirect(t)
-	return t.Kind() == reflect.Slice && !isBytes(t) && !encodesItself(t)
+	return t != nil && indirect(t).Kind() == reflect.Slice && !isBytes(indirect(t)) && !encodesItself(indirect(t))
 }
 
 func (h *Handler) compileContents() error {
@@ -74,9 +99,9 @@ func (h *Handler) compileContents() error {
 	switch t := h.fn.result; {
 	case t == nil:
 		return errNoResult
-	case isText(t):
+	case isText(t) && !h.binder.Types.IsMapped(t):
 		h.descriptor.MIMEType = cmp.Or(h.descriptor.MIMEType, "text/plain")
-	case isBytes(t):
+	case isBytes(t) && !h.binder.Types.IsMapped(t):
 		h.descriptor.MIMEType = cmp.Or(h.descriptor.MIMEType, "application/octet-stream")
 	case isWhole[protocol.ReadResourceResult](t), holds[protocol.ResourceContents](t), holds[protocol.Content](t):
 	default:

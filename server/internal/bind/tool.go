@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // AsTool compiles the func as a tool.
@@ -19,7 +20,7 @@ func (h *Handler) AsTool() error {
 	if d.InputSchema = h.input.JSON(); h.output != nil {
 		d.OutputSchema = h.output.JSON()
 	} else if h.options.OutputSchema != nil {
-		d.OutputSchema = h.options.OutputSchema.JSON()
+		d.OutputSchema = schema.WithoutFormats(h.options.OutputSchema)
 	}
 	if paths := h.input.Unportable(); len(paths) > 0 {
 		h.binder.Logger.Warn("A tool takes any or a map, which hosts with strict schemas refuse; a struct works everywhere", "tool", d.Name, "arguments", paths)
@@ -28,11 +29,11 @@ func (h *Handler) AsTool() error {
 }
 
 func (h *Handler) compileTool() error {
-	h.bind = func(r *call.Request) (reflect.Value, error) { return h.input.Decode(r.Arguments) }
+	h.read = func(r *call.Request) ([]byte, error) { return r.Arguments, nil }
 	switch t := h.fn.result; {
 	case t != nil && isWhole[protocol.CallToolResult](t):
 		h.render = h.wholeToolResult
-	case t != nil && (!isText(t) && !holds[protocol.Content](t) && !holds[protocol.ResourceContents](t)):
+	case t != nil && (h.binder.Types.IsMapped(t) || !isText(t) && !holds[protocol.Content](t) && !holds[protocol.ResourceContents](t)):
 		h.render = h.structuredResult
 		if err := h.checkNotForAnother("tool"); err != nil {
 			return err
@@ -95,7 +96,7 @@ func (h *Handler) wholeToolResult(_ *call.Request, v reflect.Value) (protocol.Re
 // AsMethod compiles the func as a JSON-RPC method, whose params are its arguments.
 func (h *Handler) AsMethod(name string) error {
 	h.descriptor.Name, h.descriptor.Description, h.options.AllowUnknown = name, name, true
-	h.bind = func(r *call.Request) (reflect.Value, error) { return h.input.Decode(r.Params) }
+	h.read = func(r *call.Request) ([]byte, error) { return r.Params, nil }
 	h.render = h.methodResult
 	return h.compile(func() error {
 		if t := h.fn.result; t == nil || t.Implements(resultType) {

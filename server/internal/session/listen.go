@@ -34,7 +34,7 @@ type Topic struct {
 
 func (e *exchange) readFilter() *protocol.Error {
 	e.listen = new(listen)
-	filter, text, limit := &e.listen.filter, rawjson.Lookup(e.call.Root.Params, "notifications"), e.conn.layer.Limits.URIs
+	filter, text, limit := &e.listen.filter, rawjson.AsObject(rawjson.Lookup(e.call.Root.Params, "notifications")), e.conn.layer.Limits.URIs
 	if !rawjson.IsObject(text) {
 		return invalidParams("%s needs a filter, as an object under notifications", protocol.MethodListen)
 	}

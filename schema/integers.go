@@ -1,0 +1,85 @@
+package schema
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
+)
+
+const mostSafeInteger = 1<<53 - 1 // of a float64
+
+// integerRange returns the least and greatest values of an integer type.
+func integerRange(n *node) (least, most json.Number) {
+	spare := 64 - n.typ.Bits()
+	if n.kind == kindUint {
+		return "0", json.Number(strconv.FormatUint(math.MaxUint64>>spare, 10))
+	}
+	return json.Number(strconv.FormatInt(math.MinInt64>>spare, 10)), json.Number(strconv.FormatInt(math.MaxInt64>>spare, 10))
+}
+
+// addRange states the limits of a sized integer. Those of 64 bits go unsaid:
+// hosts that read numbers as doubles would round them.
+func addRange(s *jsonschema.Schema, n *node) {
+	wide := n.typ.Bits() == 64
+	if s.Enum != nil || wide && n.kind == kindInt {
+		return
+	}
+	least, most := integerRange(n)
+	if wide {
+		most = ""
+	}
+	tighten(s, least, most)
+}
+
+// tighten narrows the bounds of s to least and, unless it is empty, most.
+func tighten(s *jsonschema.Schema, least, most json.Number) {
+	beyond := func(a, b json.Number, side int) bool {
+		return a == "" || loose.ParseNumber([]byte(a)).Compare(loose.ParseNumber([]byte(b))) == side
+	}
+	if beyond(s.Minimum, least, -1) && beyond(s.ExclusiveMinimum, least, -1) {
+		s.Minimum = least
+	}
+	if most != "" && beyond(s.Maximum, most, 1) && beyond(s.ExclusiveMaximum, most, 1) {
+		s.Maximum = most
+	}
+}
+
+// isSafe reports whether a schema keeps a number among the integers that a float64 holds exactly.
+func isSafe(s *jsonschema.Schema) bool {
+	large := func(bound json.Number) bool {
+		value, err := bound.Float64()
+		return err != nil || math.Abs(value) > mostSafeInteger
+	}
+	if s.Enum != nil {
+		return !slices.ContainsFunc(s.Enum, func(value any) bool { return isLarge(literal(value)) })
+	}
+	return !large(cmp.Or(s.Minimum, s.ExclusiveMinimum)) && !large(cmp.Or(s.Maximum, s.ExclusiveMaximum))
+}
+
+// mayBeLarge reports whether n is for integers that a float64 cannot hold, which a result writes as strings.
+func (n *node) mayBeLarge() bool {
+	if n.kind == kindInt || n.kind == kindUint {
+		return n.typ.Bits() == 64
+	}
+	return n.kind == kindNumber || n.kind == kindCustom && n.keywords.Type == "integer"
+}
+
+// isLarge reports whether a JSON value is an integer, in digits, beyond those that a float64 holds exactly.
+func isLarge(value []byte) bool {
+	const most = "9007199254740991"
+	digits := bytes.TrimPrefix(value, []byte("-"))
+	return len(digits) >= len(most) && digits[0] >= '0' && loose.IsDigits(digits) && (len(digits) > len(most) || string(digits) > most)
+}
+
+// isForLarge tells int64 from int. An argument of the first admits a string, without which Gemini CLI cannot send back an id.
+func (n *node) isForLarge() bool {
+	return n.kind != kindNumber && n.typ.Kind() != reflect.Int && n.typ.Kind() != reflect.Uint
+}
