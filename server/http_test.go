@@ -41,6 +41,8 @@ func TestHTTPRequestsInEverySpelling(t *testing.T) {
 		{modernList, []string{"Content-Type", "Application/JSON; charset=utf-8"}, "200"},
 		{modernList, []string{"Content-Type", "text/plain"}, "415"},
 		{modernList, []string{"Mcp-Session-Id", "stale"}, "200"},
+		{modernList, []string{"Mcp-Protocol-Version", "2026-07-28, 2026-07-28", "Content-Type", "application/json,application/json"}, "200"},
+		{modernList, []string{"Mcp-Protocol-Version", "2026-07-28, 2025-11-25"}, "400"},
 		{modernList, []string{"Mcp-Method", "tools/call"}, "400|-32020"},
 		{modernList, []string{"Mcp-Protocol-Version", ""}, "400|-32020"},
 		{modernListen, []string{"Accept", "application/json"}, "does not accept text/event-stream"},

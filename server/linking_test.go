@@ -13,7 +13,7 @@ func TestOptionalPartsAreLinkedOnlyWhenImported(t *testing.T) {
 	oauth := []string{"github.com/coreos/", "github.com/go-jose/", "golang.org/x/oauth2"}
 	either := slices.Concat(telemetry, oauth)
 	for pkg, unwanted := range map[string][]string{
-		"server":            slices.Concat(either, []string{"golang.org/x/time"}),
+		"server":            slices.Concat(either, []string{"golang.org/x/time", "database/sql", "github.com/dlclark/"}),
 		"examples/bookshop": either,
 		"client":            either,
 		"client/toolset":    telemetry,

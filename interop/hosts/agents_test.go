@@ -12,7 +12,7 @@ func TestOpenAIAgents(t *testing.T) {
 	bookshop := rig.Build(t, rig.Bookshop)
 	for _, via := range []transport{stdio, streamable, sse} {
 		t.Run(string(via), func(t *testing.T) {
-			seen := runJSON[struct {
+			seen := rig.RunJSON[struct {
 				Strict map[string]bool // by tool; the SDK falls back to false where it cannot convert
 				Search string
 			}](t, script(t, "agents.js", string(via), via.target(t, bookshop)))

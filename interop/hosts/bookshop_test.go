@@ -1,8 +1,6 @@
 package hosts
 
 import (
-	"bytes"
-	"encoding/json"
 	"os/exec"
 	"slices"
 	"strings"
@@ -41,21 +39,6 @@ func script(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	rig.Tool(t, "mcp-inspector") // node may be on PATH without the npm packages
 	return rig.Command(t, "node", append([]string{"scripts/" + name}, args...)...)
-}
-
-// runJSON runs a command that must succeed, and decodes what it prints.
-func runJSON[T any](t *testing.T, cmd *exec.Cmd) (printed T) {
-	t.Helper()
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err == nil {
-		err = json.Unmarshal(stdout, &printed)
-	}
-	if err != nil {
-		t.Fatalf("%s: %v\n%s\n%s", cmd, err, stdout, &stderr)
-	}
-	return printed
 }
 
 func wantText(t *testing.T, what, got, want string) {

@@ -29,7 +29,7 @@ func inspect(t *testing.T, target, era string, args ...string) inspected {
 	t.Helper()
 	cmd := rig.Command(t, "mcp-inspector", append([]string{"--cli", target, "--protocol-era", era, "--format", "json"}, args...)...)
 	cmd.Env = append(cmd.Env, "HOME="+t.TempDir(), "MCP_INSPECTOR_SECRET_STORE=memory")
-	return runJSON[inspected](t, cmd)
+	return rig.RunJSON[inspected](t, cmd)
 }
 
 func TestInspectorCLI(t *testing.T) {
@@ -66,7 +66,7 @@ func judgeList(t *testing.T, list inspected) {
 func TestInspectorWebUI(t *testing.T) {
 	chromium := rig.Tool(t, "chromium")
 	cmd := script(t, "search-in-inspector.js", chromium, rig.Build(t, rig.Bookshop), *screenshot)
-	seen := runJSON[struct {
+	seen := rig.RunJSON[struct {
 		Fields []string
 		Result string
 	}](t, cmd)

@@ -72,7 +72,7 @@ func typeScript(file string) visitor {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return runJSON[visit](t, script(t, file, string(via), target, era, string(encoded)))
+		return rig.RunJSON[visit](t, script(t, file, string(via), target, era, string(encoded)))
 	}
 }
 

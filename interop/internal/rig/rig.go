@@ -2,6 +2,8 @@
 package rig
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -70,4 +72,19 @@ func Build(t testing.TB, pkg string) string {
 		t.Fatalf("building %s: %v\n%s", pkg, err, output)
 	}
 	return program
+}
+
+// RunJSON runs a command that must succeed, and decodes what it prints.
+func RunJSON[T any](t testing.TB, cmd *exec.Cmd) (printed T) {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	stdout, err := cmd.Output()
+	if err == nil {
+		err = json.Unmarshal(stdout, &printed)
+	}
+	if err != nil {
+		t.Fatalf("%s: %v\n%s\n%s", cmd, err, stdout, &stderr)
+	}
+	return printed
 }
