@@ -38,6 +38,7 @@
 //
 // # Beyond Go types
 //
+// [Types] says how to carry types that cannot be changed: enums, unions, mappings and a [Codec].
 // A type may describe itself with invopop's JSONSchema, JSONSchemaExtend or
 // JSONSchemaAlias method. For the rest of JSON Schema, compile a [Document]
 // with package handwritten and pass it in [Options].
