@@ -103,3 +103,33 @@ func asModelsWrite(order workload.Order) map[string]any {
 	}
 	return map[string]any{"reference": order.Reference, "shipping": order.Shipping, "customer": string(customer), "lines": lines}
 }
+
+// batchOf returns between 5 and 30 items.
+func batchOf[T any](d dice, create func() T) workload.Batch[T] {
+	items := make([]T, d.between(5, 30))
+	for i := range items {
+		items[i] = create()
+	}
+	return workload.Batch[T]{Items: items}
+}
+
+func (d dice) changes() workload.Batch[workload.Change] {
+	return batchOf(d, func() workload.Change {
+		if d.IntN(2) == 0 {
+			return workload.Change{Kind: "move", Title: d.title(), Shelf: fmt.Sprint("B", d.IntN(40))}
+		}
+		return workload.Change{Kind: "discard", Title: d.title(), Copies: d.between(1, 9)}
+	})
+}
+
+func (d dice) links() workload.Batch[string] {
+	return batchOf(d, func() string { return fmt.Sprintf("http://books.example/%d/cover?size=%d", d.IntN(1e6), d.IntN(900)) })
+}
+
+func (d dice) api() workload.API {
+	return workload.API{Name: "books.Shop", Methods: batchOf(d, func() workload.Method {
+		name := fmt.Sprint("Get", d.IntN(1e4))
+		url := "type.googleapis.com/books." + name
+		return workload.Method{Name: name, RequestTypeURL: url + "Request", ResponseTypeURL: url + "Response", ResponseStreaming: d.IntN(2) == 0, Syntax: "SYNTAX_PROTO3"}
+	}).Items}
+}

@@ -13,7 +13,7 @@ func wideTable() table {
 	columns[0].program = extended
 	return table{
 		title:   "Wide",
-		note:    "CPU is the server's own, per operation. In the task row mcpgo runs the tasks of 2025-11-25, in a session, with no polling.",
+		note:    "CPU is the server's own, per operation. For a union, a mapped type and a protobuf message the peers take plain structs of the same JSON. In the task row mcpgo runs the tasks of 2025-11-25, in a session, with no polling.",
 		columns: columns, compare: lead, scenarios: wideScenarios(),
 	}
 }
@@ -27,6 +27,9 @@ func wideScenarios() []scenario {
 		recursive.overStdio("recursive type", twice),
 		maps.overStdio("maps", twice),
 		marshalersCall().overStdio("custom marshalers", twice),
+		unionCall().overStdio("a union", twice),
+		mappedCall().overStdio("a mapped type", twice),
+		protobufCall().overStdio("a protobuf message", twice),
 		convertedCall().overStdio("arguments that need converting", twice).unless("refuses them", peers...),
 		handwrittenCall().overStdio("hand-written schema", twice),
 		blob.overStdio("10 MB blob", twice),
@@ -77,6 +80,31 @@ func mapsCall() load {
 
 func marshalersCall() load {
 	return structuredLoad(workload.RenewTool, workload.Renew, noArguments, dice.loans)
+}
+
+func ownTypesLoad[T any](tool workload.Tool, fn func(T) T, invalid any, create func(dice) T) load {
+	l := structuredLoad(tool, fn, invalid, create)
+	l.workload = workload.OwnTypes
+	return l
+}
+
+func unionCall() load {
+	invalid := workload.Batch[workload.Change]{Items: []workload.Change{{Kind: "burn"}}}
+	return ownTypesLoad(workload.UndoTool, workload.Undo, invalid, dice.changes)
+}
+
+func mappedCall() load {
+	secure := func(links workload.Batch[string]) workload.Batch[string] {
+		secured, _ := workload.SecureByHand(links) // the dice make valid links
+		return secured
+	}
+	return ownTypesLoad(workload.SecureTool, secure, workload.Batch[string]{Items: []string{":"}}, dice.links)
+}
+
+func protobufCall() load {
+	invalid := newDice(0).api()
+	invalid.Methods[0].Syntax = "COBOL"
+	return ownTypesLoad(workload.ReorderTool, workload.Reorder, invalid, dice.api)
 }
 
 func convertedCall() load {

@@ -18,6 +18,7 @@ const (
 	Listen       Name = "listen"       // WatchedURI, TouchTool and CollectTool
 
 	Wide       Name = "wide"       // the tools of shapes.go and features.go, BlobURI and ReviewPrompt
+	OwnTypes   Name = "own-types"  // the tools of owntypes.go
 	Middleware Name = "middleware" // AddTool, as AddLayers inside Layers of middleware
 	PerCaller  Name = "per-caller" // Catalog, each tool only for the callers who MaySee it
 	Tasks      Name = "tasks"      // AddTool, as a task

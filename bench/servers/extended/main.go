@@ -14,6 +14,7 @@ type setup func(launch.Config) *server.Server
 func main() {
 	workloads := map[workload.Name]setup{
 		workload.Wide:       plain(addWide),
+		workload.OwnTypes:   ownTypes,
 		workload.Middleware: plain(addLayered),
 		workload.PerCaller:  plain(addPerCaller),
 		workload.Tasks:      plain(addTask),

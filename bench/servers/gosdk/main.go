@@ -28,6 +28,7 @@ var workloads = map[workload.Name]func(*mcp.Server){
 	workload.Question:     addReserve,
 	workload.Listen:       addWatched,
 	workload.Wide:         addWide,
+	workload.OwnTypes:     addOwnTypes,
 	workload.Middleware:   addLayered,
 	workload.PerCaller:    addPerCaller,
 }

@@ -44,6 +44,12 @@ func complete(_ context.Context, req *mcp.CompleteRequest) (*mcp.CompleteResult,
 	return &mcp.CompleteResult{Completion: mcp.CompletionResultDetails{Values: workload.CompleteTitle(req.Params.Argument.Value)}}, nil
 }
 
+func addOwnTypes(s *mcp.Server) {
+	addStructured(s, workload.UndoTool, workload.Infallible(workload.Undo[workload.Change]))
+	addStructured(s, workload.SecureTool, workload.SecureByHand)
+	addStructured(s, workload.ReorderTool, workload.Infallible(workload.Reorder))
+}
+
 func addLayered(s *mcp.Server) {
 	for range workload.Layers {
 		s.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {

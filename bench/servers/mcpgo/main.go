@@ -31,6 +31,7 @@ var workloads = map[workload.Name]func(*server.MCPServer){
 	workload.Question:     addReserve,
 	workload.Listen:       addWatched,
 	workload.Wide:         addWide,
+	workload.OwnTypes:     addOwnTypes,
 	workload.Middleware:   addLayered,
 	workload.PerCaller:    addPerCaller,
 	workload.Tasks:        addTask,

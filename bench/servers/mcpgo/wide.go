@@ -64,6 +64,12 @@ func (titles) CompletePromptArgument(_ context.Context, _ string, argument mcp.C
 	return &mcp.Completion{Values: workload.CompleteTitle(argument.Value)}, nil
 }
 
+func addOwnTypes(s *server.MCPServer) {
+	addStructured(s, workload.UndoTool, workload.Infallible(workload.Undo[workload.Change]))
+	addStructured(s, workload.SecureTool, workload.SecureByHand)
+	addStructured(s, workload.ReorderTool, workload.Infallible(workload.Reorder))
+}
+
 func addLayered(s *server.MCPServer) {
 	for range workload.Layers {
 		s.Use(func(next server.ToolHandlerFunc) server.ToolHandlerFunc {
