@@ -54,7 +54,9 @@ func repeated(root *node) map[reflect.Type]bool {
 		case n.kind != kindRef && (n.kind != kindStruct && n.kind != kindUnion || n.typ.Name() == ""):
 			return inside(n)
 		case seen:
-			twice[n.typ] = twice[n.typ] || size >= largeType
+			if size >= largeType {
+				twice[n.typ] = true
+			}
 			return size
 		}
 		sizes[n.typ] = largeType // if it is met inside itself

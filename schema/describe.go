@@ -83,7 +83,7 @@ func (d *describer) describeInline(n *node, doc *source.Doc) (*jsonschema.Schema
 		return nil, err
 	}
 	if d.withStrings && n.mayBeLarge() && !isSafe(s) && (d.dir == writing || n.isForLarge()) {
-		return either(s, &jsonschema.Schema{Type: "string", Pattern: `^-?[0-9]+$`}), nil
+		return d.orDigits(s), nil
 	}
 	return d.withoutEmpty(s), nil
 }

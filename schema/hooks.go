@@ -185,7 +185,7 @@ func (p *planner) customSchema(n *node) (s *jsonschema.Schema, err error) {
 		}
 		return s, err
 	case n.kind == kindJSON:
-		return p.inferSchema(t), nil
+		return p.inferSchema(t), p.checkHeld(t)
 	}
 	return nil, nil
 }

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"fmt"
 	"math/big"
 	"reflect"
 	"slices"
@@ -35,10 +36,25 @@ func (p *planner) inferSchema(t reflect.Type) *jsonschema.Schema {
 			return s
 		}
 		return p.probeColumn(t, c)
-	case strings.Contains(t.Name(), "[") && recordsNull(t): // an Optional[T] of the author's own
+	case isOptional(t):
 		return p.schemaOfHeld(t, heldBy(t))
 	case hasTextMethod(t, p.dir):
 		return scalarSchema(probe(reflect.New(t)), "uuid")
+	}
+	return nil
+}
+
+// isOptional reports whether t is an Optional[T] of the author's own.
+func isOptional(t reflect.Type) bool { return strings.Contains(t.Name(), "[") && recordsNull(t) }
+
+// checkHeld refuses an Optional[T] whose own methods would pass over the setting for T.
+func (p *planner) checkHeld(t reflect.Type) error {
+	held := heldBy(t)
+	if held == nil || !isOptional(t) {
+		return nil
+	}
+	if n, err := p.plan(held); err == nil && n.respelled {
+		return fmt.Errorf("the JSON methods of %v do not know the enum, union or mapping in %v; use server.Nullable[%[2]v], or map it to that with server.WithType", t, held)
 	}
 	return nil
 }
@@ -84,14 +100,17 @@ func heldBy(t reflect.Type) (held reflect.Type) {
 
 // schemaOfHeld returns the schema of the value that t holds, if t's own methods spell that as a plan does.
 func (p *planner) schemaOfHeld(t, held reflect.Type) *jsonschema.Schema {
-	if held == nil || p.types.builders[held] != nil && kindOf(held, p.dir) != kindString || !hasJSONMethod(t, reading) {
+	if held == nil || !hasJSONMethod(t, reading) {
 		return nil
 	}
 	n, err := p.plan(held)
-	if err != nil || n.recursive || n.kind == kindBytes {
+	if err != nil || n.recursive || n.respelled || n.kind == kindBytes {
 		return nil
 	}
 	sample, err := encode(nil, n, reflect.New(held).Elem(), foreignSchema)
+	if choices := n.keywords.Enum; choices != nil {
+		sample, err = literal(choices[0]), nil
+	}
 	v := reflect.New(t)
 	if err != nil || !accepts(v, sample) || p.dir == writing && (scalarSchema(sample) == nil || !bytes.Equal(probe(v), sample)) {
 		return nil

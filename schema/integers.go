@@ -83,3 +83,14 @@ func isLarge(value []byte) bool {
 func (n *node) isForLarge() bool {
 	return n.kind != kindNumber && n.typ.Kind() != reflect.Int && n.typ.Kind() != reflect.Uint
 }
+
+// orDigits allows a string of digits beside the integers of s. A schema that shares types shares this too, if s has no more to say.
+func (d *describer) orDigits(s *jsonschema.Schema) *jsonschema.Schema {
+	s = either(s, &jsonschema.Schema{Type: "string", Pattern: `^-?[0-9]+$`})
+	if len(d.shared) > 0 && len(s.AnyOf) == 2 && string(publish(s.AnyOf[0])) == `{"type":"integer"}` {
+		const name = "big-int" // which no Go type can have
+		d.include(jsonschema.Definitions{name: {AnyOf: s.AnyOf}})
+		s.AnyOf, s.Ref = nil, "#/$defs/"+name
+	}
+	return s
+}

@@ -33,6 +33,7 @@ type node struct {
 	optional  bool // as an argument's field, it may be left out
 	recursive bool // it is or holds a ref
 	opaque    bool // it is or holds a type that marshals itself
+	respelled bool // it is or holds a type whose JSON a setting changes
 
 	labels []string // of the enum values, for forms
 	// keywords leaves out the schemas of elem, key and object, except in a
@@ -50,6 +51,7 @@ func (n *node) holding(elem *node) *node {
 func (n *node) inherit(part *node) {
 	n.recursive = n.recursive || part.recursive
 	n.opaque = n.opaque || part.opaque
+	n.respelled = n.respelled || part.respelled
 }
 
 // pointee returns the node behind any pointers.
@@ -157,7 +159,9 @@ func (p *planner) build(n *node, t reflect.Type) (err error) {
 	}()
 	n.start(t, kindOf(t, p.dir))
 	if build := p.types.builders[t]; build != nil {
-		return build(p, n)
+		err := build(p, n)
+		n.respelled = n.respelled || n.kind == kindMapped || n.kind == kindUnion
+		return err
 	}
 	if codec := p.types.codecOf(t); codec != nil {
 		return p.buildCodec(n, codec)
@@ -205,8 +209,8 @@ func (p *planner) buildPlain(n *node, values reflect.Value) (err error) {
 func (p *planner) refuseUncarried(n *node) error {
 	switch t := n.typ; {
 	case isForeign(t):
-		return fmt.Errorf("%v belongs to another MCP library, and would be sent as plain data; take a struct of arguments and a *server.Context, "+
-			"and return your own value, an error from server.Errorf, or the type of package protocol that matches it", t)
+		return fmt.Errorf("%v belongs to another MCP library, and would be sent as plain data; "+
+			"for a result, return your own value or the type of package protocol that matches it; for a request, take a struct of arguments and a *server.Context", t)
 	case n.kind == kindUnsupported:
 		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
 	case n.kind != kindAny:

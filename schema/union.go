@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/source"
@@ -15,6 +16,7 @@ import (
 type union struct {
 	key     string
 	names   []string
+	quoted  []string       // the names, for errors
 	given   []reflect.Type // each a struct, or a pointer to one
 	members []*node        // each has the key as its first field
 }
@@ -37,7 +39,7 @@ func AddUnion[T any](ts *Types, key string, members ...T) error {
 		if slices.ContainsFunc(visibleMembers(indirect(given)), func(m member) bool { return m.jsonName == key }) {
 			return fmt.Errorf(`the member %v of %v has a field %q of its own; choose another key, or tag that field json:"-"`, given, t, key)
 		}
-		u.names, u.given = append(u.names, name), append(u.given, given)
+		u.names, u.quoted, u.given = append(u.names, name), append(u.quoted, strconv.Quote(name)), append(u.given, given)
 	}
 	return ts.add(t, func(p *planner, n *node) error { return p.buildUnion(n, u) })
 }
@@ -90,7 +92,7 @@ func (d *decoder) member(u *union, v reflect.Value) {
 		i = slices.Index(u.names, loose.Respell(text, "", u.names))
 	}
 	if i < 0 {
-		if want := "one of " + report.Choices(u.names); rawjson.IsAbsent(tag) {
+		if want := "one of " + report.Choices(u.quoted); rawjson.IsAbsent(tag) {
 			d.Missing(u.key, want)
 		} else {
 			d.Enter(u.key)

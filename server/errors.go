@@ -41,7 +41,7 @@ func Explain(ctx *Context, err error) (failure protocol.Error, isResult bool) {
 }
 
 func (s host) Conceal(r *call.Request, err error) *protocol.Error {
-	detail := slog.String("hint", "return server.Errorf(...) to show the caller a message")
+	detail := slog.String("hint", "to show the caller a message, return server.Errorf(...) or use server.WithErrors")
 	if panicked, ok := errors.AsType[interface {
 		error
 		Stack() []byte

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
 )
 
@@ -34,7 +35,13 @@ func WithUnion[T any](key string, members ...T) Setting {
 
 // WithType makes T travel as W, whatever methods it has. The caller reads an error from parse.
 func WithType[T, W any](format func(T) W, parse func(W) (T, error)) Setting {
-	return typeSetting("WithType", func(ts *schema.Types) error { return schema.AddMapping(ts, format, parse) })
+	return typeSetting("WithType", func(ts *schema.Types) error {
+		switch any(*new(W)).(type) {
+		case protocol.Result, protocol.Content:
+			return fmt.Errorf("%v would be sent as plain data; have the func itself return it", reflect.TypeFor[W]())
+		}
+		return schema.AddMapping(ts, format, parse)
+	})
 }
 
 // WithCodec has a family of types carried in their own way. find returns nil for any other type. Package protobuf is built on it.

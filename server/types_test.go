@@ -171,6 +171,7 @@ func TestASettingThatCannotWorkNamesItsCure(t *testing.T) {
 		`both named "assign"`:                {server.WithUnion[Action]("kind", Assign{}, &Assign{})},
 		"given twice; keep one":              {server.WithEnum[Stage](0), server.WithType(Stage.String, func(string) (Stage, error) { return 0, nil })},
 		"would travel as itself":             {server.WithType(func(m Money) Money { return m }, identity)},
+		"have the func itself return it": {server.WithType(func(Money) *protocol.CallToolResult { return nil }, func(*protocol.CallToolResult) (m Money, err error) { return })},
 		"is nil":                             {server.WithValidator(nil)},
 	} {
 		func() {
@@ -217,6 +218,24 @@ func TestNullReachesWhatCanTellItFromAbsence(t *testing.T) {
 	plain := echoOf[*string](t, nil)
 	equal(t, plain.in, `{"type":"string"}`)
 	plain.takes(`null`, "<nil>", "")
+}
+
+func TestAnOwnOptionalCannotPassOverASetting(t *testing.T) {
+	s := server.New("Test", ownTypes...)
+	for _, fn := range []any{func(struct{ V Optional[Stage] }) {}, func(struct{ V Optional[[]Action] }) {}, func() (o Optional[Money]) { return }} {
+		mentions(t, fmt.Sprint(s.AddTool(fn, server.Name("a"))), "map it to that with server.WithType")
+	}
+	cured := echoOf[Optional[Stage]](t, append(ownTypes[:1:1], server.WithType(
+		func(o Optional[Stage]) server.Nullable[Stage] { return server.Nullable[Stage](o) },
+		func(n server.Nullable[Stage]) (Optional[Stage], error) { return Optional[Stage](n), nil })))
+	cured.takes(`"closed"`, "Value:closed Set:true", `"closed"`)
+	cured.takes(`null`, "Set:true Null:true", "null")
+	cured.refuses(`9`, `v: expected one of "open"`)
+
+	type size int
+	listed := echoOf[Optional[size]](t, []server.Setting{server.WithEnum[size](2, 4)})
+	listed.takes(`4`, "Value:4", "4")
+	listed.refuses(`3`, "v: expected one of 2, 4")
 }
 
 func TestOurClientReadsLargeIntegersAndColumns(t *testing.T) {
@@ -310,16 +329,18 @@ func TestOutputSchemasAreSmall(t *testing.T) {
 		Author   person `jsonschema:"description=Who wrote it."`
 		Watchers []*person
 		From, To point
+		ID, Count int
 	}
 	s := server.New("Test")
-	s.Tool(func() ticket { return ticket{} }, server.Name("a"))
-	s.Tool(func() ticket { return ticket{} }, server.Name("b"), server.NoOutputSchema())
+	s.Tool(func() ticket { return ticket{ID: 1 << 60} }, server.Name("a"))
+	s.Tool(func() ticket { return ticket{ID: 1 << 60} }, server.Name("b"), server.NoOutputSchema())
 	c := servertest.Connect(t, s)
 	tools, err := client.Collect(c.Tools(t.Context()))
 	check(t, err)
 	described := string(tools[0].OutputSchema)
-	mentions(t, described, `"Author":{"$ref":"#/$defs/person","description":"Who wrote it."}`, `"$defs":{"person":{"type":"object","properties"`, "!$defs/point")
+	mentions(t, described, `"Author":{"$ref":"#/$defs/person","description":"Who wrote it."}`, `"person":{"type":"object","properties"`, "!$defs/point")
 	equal(t, strings.Count(described, `"F":`), 1)
+	equal(t, strings.Count(described, `"pattern":`), 1)
 	equal(t, len(tools[1].OutputSchema), 0)
 	equal(t, c.Call("b", nil), c.Call("a", nil))
 }
