@@ -171,7 +171,7 @@ func TestASettingThatCannotWorkNamesItsCure(t *testing.T) {
 		`both named "assign"`:                {server.WithUnion[Action]("kind", Assign{}, &Assign{})},
 		"given twice; keep one":              {server.WithEnum[Stage](0), server.WithType(Stage.String, func(string) (Stage, error) { return 0, nil })},
 		"would travel as itself":             {server.WithType(func(m Money) Money { return m }, identity)},
-		"have the func itself return it": {server.WithType(func(Money) *protocol.CallToolResult { return nil }, func(*protocol.CallToolResult) (m Money, err error) { return })},
+		"have the func itself return it":     {server.WithType(func(Money) *protocol.CallToolResult { return nil }, func(*protocol.CallToolResult) (m Money, err error) { return })},
 		"is nil":                             {server.WithValidator(nil)},
 	} {
 		func() {
@@ -326,9 +326,9 @@ func TestOutputSchemasAreSmall(t *testing.T) {
 	type person struct{ A, B, C, D, E, F string }
 	type point struct{ X, Y bool }
 	type ticket struct {
-		Author   person `jsonschema:"description=Who wrote it."`
-		Watchers []*person
-		From, To point
+		Author    person `jsonschema:"description=Who wrote it."`
+		Watchers  []*person
+		From, To  point
 		ID, Count int
 	}
 	s := server.New("Test")
