@@ -19,7 +19,7 @@ test-newest:
 	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
 		git ls-files -z | xargs -0 cp --parents -t "$$copy" && cd "$$copy" && \
 		go get -u -t ./... && go mod tidy && go test ./... && \
-		cd interop && go get -u -t ./otel/... && go test ./otel/...
+		cd interop && go get go.opentelemetry.io/otel/sdk@latest go.opentelemetry.io/otel/sdk/metric@latest && go test -mod=mod ./otel/...
 
 lint:
 	@unformatted=$$(git ls-files -z '*.go' | xargs -0 gofmt -l); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -22,7 +22,7 @@ require (
 	golang.org/x/sys v0.5.0
 	golang.org/x/term v0.1.0
 	golang.org/x/time v0.3.0
-	google.golang.org/protobuf v1.26.0
+	google.golang.org/protobuf v1.33.0
 	pgregory.net/rapid v1.1.0
 )
 

@@ -15,6 +15,7 @@ require (
 	go.opentelemetry.io/otel/trace v1.48.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
+	google.golang.org/protobuf v1.33.0
 )
 
 require (

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"reflect"
@@ -51,7 +52,7 @@ func (p *planner) buildCodec(n *node, c *Codec) error {
 	if err != nil {
 		return fmt.Errorf("the Codec of %v: %w", n.typ, err)
 	}
-	*n = node{kind: kindCodec, typ: n.typ, keywords: *s, opaque: true, codec: &plannedCodec{c, sync.OnceValues(func() (*rules, *loose.Shape) {
+	*n = node{kind: kindCodec, typ: n.typ, keywords: *s, opaque: true, respelled: true, codec: &plannedCodec{c, sync.OnceValues(func() (*rules, *loose.Shape) {
 		r, _ := compileRules(s) // without them, a refusal is in the Codec's own words
 		return r, r.shape()
 	})}}
@@ -61,6 +62,10 @@ func (p *planner) buildCodec(n *node, c *Codec) error {
 func (d *decoder) withCodec(c *plannedCodec, value []byte, v reflect.Value) {
 	const mostExplained = 32 // levels, since the rules read each again
 	if c.Unmarshal(value, v.Addr().Interface()) == nil {
+		if bytes.Contains(value, []byte("e+")) { // it may have taken an integer that has lost digits
+			_, shape := c.guide()
+			shape.Conform(value, true, &d.List)
+		}
 		return
 	}
 	r, shape := c.guide()

@@ -146,7 +146,8 @@ func (p *planner) plan(t reflect.Type) (*node, error) {
 		}
 	}
 	if entry.ring = entry.ring || !entry.done; entry.ring {
-		return &node{kind: kindRef, typ: t, elem: entry.node, recursive: true, nullable: entry.node.nullable, optional: entry.node.optional}, nil
+		return &node{kind: kindRef, typ: t, elem: entry.node, recursive: true,
+			nullable: entry.node.nullable, optional: entry.node.optional, respelled: entry.node.respelled}, nil
 	}
 	return entry.node, nil
 }

@@ -67,7 +67,7 @@ func (ts *Types) IsObject(t reflect.Type) bool {
 	}
 	t = indirect(t)
 	if codec := ts.orPlain().codecOf(t); codec != nil {
-		return codec.Input.Properties != nil
+		return codec.Input != nil && codec.Input.Properties != nil
 	}
 	return kindOf(t, reading) == kindStruct && column.Of(t) == nil && (kindOf(t, writing) == kindStruct || len(visibleMembers(t)) > 0)
 }

@@ -127,8 +127,8 @@ func TestAUnionNamesItsMember(t *testing.T) {
 	nested := `[{"kind":"close_all","then":[{"kind":"close_all"},{"kind":"assign","to":"7"}]}]`
 	e.takes(`{"kind":"Close_All","then":[{"kind":"close_all"},{"kind":"assign","to":7}]}`, "[0x", nested)
 	equal(t, e.Call("echo", json.RawMessage(`{"v":[{"to":"a","kind":"assign"}]}`)), `{"v":[{"kind":"assign","to":"a"}]}`)
-	e.refuses(`[{"to":"a"}]`, "v[0].kind: required", "assign, close_all")
-	e.refuses(`[{"kind":"merge"}]`, "v[0].kind: expected one of assign, close_all")
+	e.refuses(`[{"to":"a"}]`, "v[0].kind: required", `"assign", "close_all"`)
+	e.refuses(`[{"kind":"merge"}]`, `v[0].kind: expected one of "assign", "close_all"`)
 	e.refuses(`[{"kind":"assign","then":[]}]`, "v[0].then: unknown key", "v[0].to: required")
 
 	const depth = 200 // each level would read all below it to find its key

@@ -156,3 +156,13 @@ func TestSchema(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestAnIntegerThatHasLostDigitsIsRefused(t *testing.T) {
+	c := echo[descriptorpb.UninterpretedOption](t)
+	if got := c.CallError("echo", json.RawMessage(`{"positiveIntValue":1.8345678901234568e+18}`)); !strings.Contains(got, "positiveIntValue: 1.8345678901234568e+18 has lost digits") {
+		t.Error(got)
+	}
+	if got := c.Call("echo", json.RawMessage(`{"doubleValue":1.8345678901234568e+18}`)); got != `{"doubleValue":1834567890123456800}` {
+		t.Error(got)
+	}
+}

@@ -51,6 +51,9 @@ func (s *Shape) Choose(branches []*Shape) {
 			formats = append(formats, b.Format)
 		}
 	}
+	if texts := admitting(String); len(texts) == 1 {
+		s.NotEmpty = s.NotEmpty || texts[0].NotEmpty
+	}
 	if s.Format == "" && s.Choices == nil && (formats == nil || len(formats) == 1 && formats[0] != "") {
 		s.Format, s.Choices = strings.Join(formats, ""), choices
 	}
