@@ -98,7 +98,7 @@ func TestRepairsToInvopop(t *testing.T) {
 			wantText(t, propertyOf(must(schema.NewInput(c.typ, schema.Options{})).JSON()), c.want)
 		})
 	}
-	for _, slip := range []string{"requird", "descripton=A.", "enum=a,b", "minLength", "required, description=A"} {
+	for _, slip := range []string{"requird", "descrption=A.", "enum=a,b", "minLength", "required, description=A"} {
 		_, err := schema.NewInput(holderOf[string](`jsonschema:"`+slip+`"`), schema.Options{})
 		wantError(t, err, "jsonschema tag")
 	}
