@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
+	"path"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -65,6 +67,9 @@ func unmarshalPart(d *jsontext.Decoder, pointer any) error {
 	switch own := readsItself(v.Type()) || reflect.PointerTo(v.Type()).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()); {
 	case c != nil && !own:
 		return unmarshalColumn(d, c, v)
+	case isNullable(v.Type()) && d.PeekKind() != 'n':
+		v.FieldByName("Set").SetBool(true)
+		return jsonv2.UnmarshalDecode(d, v.FieldByName("Value").Addr().Interface())
 	case d.PeekKind() != '"' || !own && !v.CanInt() && !v.CanUint() || v.Type() == reflect.TypeFor[time.Duration]():
 		return errors.ErrUnsupported
 	}
@@ -78,12 +83,17 @@ func unmarshalPart(d *jsontext.Decoder, pointer any) error {
 	return err
 }
 
+// isNullable reports whether t is a server.Nullable, which this package may not import.
+func isNullable(t reflect.Type) bool {
+	return strings.HasPrefix(t.Name(), "Nullable[") && t.PkgPath() == path.Join(reflect.TypeFor[Client]().PkgPath(), "../schema")
+}
+
 func unmarshalColumn(d *jsontext.Decoder, c *column.Column, v reflect.Value) error {
 	data, err := d.ReadValue()
 	if err != nil || data.Kind() == 'n' {
 		return err
 	}
-	if data.Kind() == '{' && rawjson.Lookup(data, "Valid") != nil { // as encoding/json writes it
+	if data.Kind() == '{' && rawjson.Lookup(data, "Valid") != nil && (c.Value.Index == nil || rawjson.Lookup(data, c.Value.Name) != nil) { // as encoding/json writes it
 		return jsonv2.Unmarshal(data, v.Addr().Interface(), valueOptions)
 	}
 	if v.FieldByIndex(c.Valid).SetBool(true); c.Value.Index != nil {

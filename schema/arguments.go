@@ -14,6 +14,8 @@ type Field struct {
 	Name, GoName       string
 	Title, Description string
 	Required           bool
+	// List says that the argument takes any number of texts.
+	List bool
 	// Type and Index locate the argument in a decoded struct. They are nil for
 	// a property of a Document that no struct field takes.
 	Type  reflect.Type
@@ -53,7 +55,9 @@ func (in *Input) index() {
 				held = planned.node.carrier().kind
 			}
 		}
-		in.fields, in.asText[name] = append(in.fields, f), textUseOf(butForNull(property), held)
+		in.asText[name] = textUseOf(butForNull(property), held)
+		f.List = in.asText[name] == listOfText
+		in.fields = append(in.fields, f)
 	})
 }
 

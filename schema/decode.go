@@ -159,7 +159,7 @@ func (d *decoder) mapped(n *node, v reflect.Value) {
 	if d.value(n.elem, w); d.Len() > before || d.room < 0 {
 		return
 	}
-	if d.adapt(n, w, v, d.cursor.Since(start)); d.echo != nil && n.adapter.null == nil && d.Len() == before {
+	if d.adapt(n, w, v, d.cursor.Since(start)); d.echo != nil && n.adapter.null == nil && d.Len() == before && !n.recursive { // or each level would be written again
 		converted := bytes.TrimPrefix(bytes.Clone(d.echo.out[mark:]), []byte(","))
 		d.echo.undo(mark)
 		d.echo.leaf(n, v, converted)

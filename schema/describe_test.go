@@ -230,7 +230,7 @@ func TestFieldsHeadersAndUnportable(t *testing.T) {
 	sameType := cmp.Comparer(func(a, b reflect.Type) bool { return a == b })
 	if diff := cmp.Diff([]schema.Field{
 		{Name: "note", GoName: "Note", Required: true, Type: reflect.TypeFor[string](), Index: []int{1, 0}},
-		{Name: "colors", GoName: "Colors", Title: "Colors", Description: "Some colors.", Required: true,
+		{Name: "colors", GoName: "Colors", Title: "Colors", Description: "Some colors.", List: true, Required: true,
 			Type: reflect.TypeFor[[]color](), Index: []int{2}, Enum: []string{"red", "green"}},
 	}, in.Fields()[:2], sameType); diff != "" {
 		t.Error(diff)

@@ -44,7 +44,7 @@ func TestInputWithDocument(t *testing.T) {
 
 func TestDocumentArguments(t *testing.T) {
 	in := must(schema.NewInput(reflect.TypeFor[any](), withDocument(query)))
-	wantText(t, fmt.Sprint(in.Headers(), in.Fields()), "[{Mcp-Param-N [n]}] [{n    true <nil> [] []} {tags   Labels. false <nil> [] [a b]}]")
+	wantText(t, fmt.Sprint(in.Headers(), in.Fields()), "[{Mcp-Param-N [n]}] [{n    true false <nil> [] []} {tags   Labels. false true <nil> [] [a b]}]")
 	wantText(t, fmt.Sprint(must(in.DecodeText(map[string][]string{"n": {"3"}, "tags": {"b"}}))), "map[n:3 tags:[b]]")
 }
 

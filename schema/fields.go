@@ -71,7 +71,7 @@ func (o *object) add(f field) {
 
 // buildStruct plans the fields of a struct, after any that come first.
 func (p *planner) buildStruct(n *node, first ...field) error {
-	if err := p.refuseSealed(n.typ); err != nil {
+	if err := cmp.Or(p.refuseEmbeddedMapping(n.typ), p.refuseSealed(n.typ)); err != nil {
 		return err
 	}
 	for f := range n.typ.Fields() {
@@ -92,6 +92,20 @@ func (p *planner) buildStruct(n *node, first ...field) error {
 		n.object.add(f)
 		n.inherit(f.node)
 		n.object.join(f)
+	}
+	return nil
+}
+
+// refuseEmbeddedMapping refuses a struct that would spread out the fields of a type that travels as another.
+func (p *planner) refuseEmbeddedMapping(t reflect.Type) error {
+	seen := map[reflect.Type]bool{}
+	for level := []member{{StructField: reflect.StructField{Type: t}}}; len(level) > 0 && len(p.types.mapped) > 0; {
+		_, level = expand(level, seen)
+		for _, m := range level {
+			if p.types.IsMapped(m.Type) || p.types.IsMapped(reflect.PointerTo(m.Type)) {
+				return fmt.Errorf("%v embeds %v, whose mapping would be passed over; give that field a json name, or map %[1]v too", t, m.Type)
+			}
+		}
 	}
 	return nil
 }

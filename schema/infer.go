@@ -50,7 +50,9 @@ func isOptional(t reflect.Type) bool { return strings.Contains(t.Name(), "[") &&
 // checkHeld refuses an Optional[T] whose own methods would pass over the setting for T.
 func (p *planner) checkHeld(t reflect.Type) error {
 	held := heldBy(t)
-	if held == nil || !isOptional(t) {
+	if held != nil && isOwnNullable(held) && t.Field(0).Anonymous {
+		held = held.Field(0).Type
+	} else if held == nil || !isOptional(t) {
 		return nil
 	}
 	if n, err := p.plan(held); err == nil && n.respelled {

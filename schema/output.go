@@ -106,6 +106,8 @@ func (o *Output) append(dst []byte, v reflect.Value, wrap bool) ([]byte, error) 
 	}
 	if wrap {
 		out = append(out, '}')
+	} else if !o.wrapped && string(out[len(dst):]) == "null" {
+		return dst, ErrNilResult
 	}
 	if o.document != nil && wrap == o.wrapped {
 		if err := o.document.Validate(out[len(dst):]); err != nil {

@@ -158,7 +158,13 @@ func (p *planner) build(n *node, t reflect.Type) (err error) {
 			err = fmt.Errorf("a method of %v panicked on the zero value: %v", t, cause)
 		}
 	}()
-	n.start(t, kindOf(t, p.dir))
+	k := kindOf(t, p.dir)
+	if k == kindBytes {
+		if choices, _ := enumOf(t.Elem()); choices.IsValid() || p.types.builders[t.Elem()] != nil {
+			k = kindSlice
+		}
+	}
+	n.start(t, k)
 	if build := p.types.builders[t]; build != nil {
 		err := build(p, n)
 		n.respelled = n.respelled || n.kind == kindMapped || n.kind == kindUnion

@@ -55,6 +55,10 @@ func (p *planner) buildUnion(n *node, u union) error {
 		if err := p.buildStruct(member, field{name: u.key, slot: slot{node: tag, required: true}}); err != nil {
 			return fmt.Errorf("the member %v of %v: %w", given, n.typ, err)
 		}
+		if hooks := hooksOf(member.typ); p.types.builders[given] != nil || p.types.builders[member.typ] != nil || p.types.codecOf(member.typ) != nil ||
+			hooks.alias || hooks.schema || hooks.extend || member.object.groups != nil {
+			return fmt.Errorf("the member %v of %v has a mapping, a schema or required groups of its own; make it a named field of a plain struct, and list that", given, n.typ)
+		}
 		u.members = append(u.members, member)
 		n.inherit(member)
 	}

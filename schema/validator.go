@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/schema/internal/report"
@@ -29,6 +30,8 @@ func (c *validation) visit(n *node, v reflect.Value) {
 			if w, _ := n.adapter.to(v); w.IsValid() {
 				c.visit(n.elem, w)
 			}
+		} else {
+			c.judge(n, reflect.Indirect(v))
 		}
 	case kindUnion:
 		if member, held := n.union.memberOf(v); member != nil {
@@ -45,11 +48,19 @@ func (c *validation) visit(n *node, v reflect.Value) {
 			c.visit(n.elem, element)
 			c.Leave()
 		}
-	case kindStruct, kindCodec:
-		for i := 0; i < len(c.validators) && !c.Full(); i++ {
-			if err := c.validators[i](pointerTo(v)); err != nil {
-				c.explain(n, err)
-			}
+	case kindStruct, kindCodec, kindJSON, kindText:
+		c.judge(n, v)
+	}
+}
+
+// judge gives v to the validators, if it is a struct other than a time.
+func (c *validation) judge(n *node, v reflect.Value) {
+	if v.Kind() != reflect.Struct || v.Type().ConvertibleTo(reflect.TypeFor[time.Time]()) {
+		return
+	}
+	for i := 0; i < len(c.validators) && !c.Full(); i++ {
+		if err := c.validators[i](pointerTo(v)); err != nil {
+			c.explain(n, err)
 		}
 	}
 }

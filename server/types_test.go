@@ -344,3 +344,65 @@ func TestOutputSchemasAreSmall(t *testing.T) {
 	equal(t, len(tools[1].OutputSchema), 0)
 	equal(t, c.Call("b", nil), c.Call("a", nil))
 }
+
+func TestNoPlacePassesOverASetting(t *testing.T) {
+	type Price struct{ Money }
+	type Wrapped struct{ server.Nullable[Stage] }
+	for _, test := range []struct {
+		fn      any
+		setting server.Setting
+		cure    string
+	}{
+		{func() (row struct{ Price }) { return }, ownTypes[2], "give that field a json name"},
+		{func(struct{ V Wrapped }) {}, ownTypes[0], "use server.Nullable[server_test.Stage]"},
+		{func(struct{ V fmt.Stringer }) {}, server.WithUnion[fmt.Stringer]("kind", Card{}), "make it a named field"},
+		{func(struct{ V fmt.Stringer }) {}, server.WithUnion[fmt.Stringer]("kind", Contact{}), "make it a named field"},
+	} {
+		s := server.New("Test", test.setting, server.WithType(Card.String, func(string) (Card, error) { return Card{}, nil }))
+		mentions(t, fmt.Sprint(s.AddTool(test.fn, server.Name("a"))), test.cure)
+	}
+
+	type level uint8
+	levels := echoOf[[]level](t, []server.Setting{server.WithEnum[level](1, 2)})
+	levels.takes(`[2,1]`, "[2 1]", "[2,1]")
+	levels.refuses(`"/2M="`, "expected")
+
+	s := server.New("Test", append(ownTypes[:3:3], server.WithValidator(func(v any) error {
+		if m, ok := v.(*Money); ok && m.cents < 0 {
+			return errors.New("it is a debt")
+		}
+		return nil
+	}), server.WithType(func(Contact) *Assign { return nil }, func(*Assign) (Contact, error) { return Contact{}, nil }))...)
+	s.Tool(func(Money) {}, server.Name("pay"), server.Params("amount"))
+	s.Tool(func() Contact { return Contact{} }, server.Name("nobody"))
+	s.Resource("a://b{?n}", func(n server.Nullable[[]Stage]) string { return fmt.Sprint(n.Value) }, server.Name("b"), server.Params("n"))
+	c := servertest.Connect(t, s)
+	mentions(t, c.CallError("pay", servertest.Args{"amount": "$-1"}), "amount: it is a debt")
+	mentions(t, c.CallError("nobody", nil), "Internal error")
+	equal(t, c.Read("a://b?n=open,closed"), "[open closed]")
+}
+
+type (
+	Card    struct{ Number string }
+	Contact struct {
+		Email string `json:"email,omitempty" jsonschema:"oneof_required=email"`
+	}
+)
+
+func (Card) String() string    { return "a card" }
+func (Contact) String() string { return "a contact" }
+
+func TestRowsAndNullablesComeBackWhole(t *testing.T) {
+	type row struct {
+		ID int
+		sql.NullBool
+		IDs   server.Nullable[[]int64]
+		Flags sql.Null[map[string]bool]
+	}
+	want := row{ID: 7, IDs: server.Nullable[[]int64]{Value: []int64{1<<60 + 1}, Set: true}, Flags: sql.Null[map[string]bool]{V: map[string]bool{"Valid": false}, Valid: true}}
+	s := server.New("Test")
+	s.Tool(func() row { return want }, server.Name("row"))
+	got, err := client.Call[row](t.Context(), servertest.Connect(t, s).Client, "row", nil)
+	check(t, err)
+	equal(t, fmt.Sprint(got), fmt.Sprint(want))
+}

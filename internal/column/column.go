@@ -25,6 +25,9 @@ func Of(t reflect.Type) *Column {
 			return nil // its fields may not be there
 		}
 		if f.IsExported() && f.Name != "Valid" && (!f.Anonymous || f.Type.Kind() != reflect.Struct || !holdsValid(f.Type)) {
+			if len(valid.Index) > 1 && f.Index[0] != valid.Index[0] {
+				return nil // a row that embeds a column
+			}
 			values = append(values, f)
 		}
 	}

@@ -51,7 +51,7 @@ func (h *Handler) compileVariables(template *uritemplate.Template) error {
 func (h *Handler) readVariables(r *call.Request) ([]byte, error) {
 	texts := make(map[string][]string, len(r.Variables))
 	for _, value := range r.Variables {
-		if value.Items != nil && isList(h.fields[value.Name].Type) && !strings.HasPrefix(value.Text, "[") {
+		if value.Items != nil && h.fields[value.Name].List && !strings.HasPrefix(value.Text, "[") {
 			value.List, value.IsList = value.Items, true
 		}
 		if err := value.Unsafe(); err != nil && !h.options.AllowUnsafe {
@@ -88,10 +88,6 @@ func (h *Handler) Variable(r *call.Request, name string) (string, bool) {
 		}
 	}
 	return strings.Join(texts, separator), true
-}
-
-func isList(t reflect.Type) bool {
-	return t != nil && indirect(t).Kind() == reflect.Slice && !isBytes(indirect(t)) && !encodesItself(indirect(t))
 }
 
 func (h *Handler) compileContents() error {
