@@ -211,7 +211,7 @@ func TestNullReachesWhatCanTellItFromAbsence(t *testing.T) {
 	ours.takes(`null`, "Set:true Null:true", "null")
 	theirs.takes(`null`, "Set:true Null:true", "null")
 	column.takes(`null`, "&{String: Valid:false}", "null")
-	echoOf[json.RawMessage](t, nil).takes(`null`, fmt.Sprint(json.RawMessage("null")), "null")
+	echoOf[json.RawMessage](t, nil).takes(`null`, fmt.Sprintf("%+v", json.RawMessage("null")), "null")
 	echoOf[[]*bool](t, nil).takes(`[null]`, "[<nil>]", "[null]")
 	echoOf[server.Nullable[Stage]](t, ownTypes).takes(`"Closed"`, "Value:closed Set:true Null:false", `"closed"`)
 
