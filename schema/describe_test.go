@@ -209,7 +209,7 @@ func TestIsObject(t *testing.T) {
 		{new(*pair), false}, {time.Time{}, false}, {&url.URL{}, false}, {point{}, false}, {brokenJSON{}, false},
 		{netip.Addr{}, false}, {map[string]int{}, false}, {struct{ time.Time }{}, false},
 	} {
-		if got := schema.IsObject(reflect.TypeOf(c.value)); got != c.want {
+		if got := new(schema.Types).IsObject(reflect.TypeOf(c.value)); got != c.want {
 			t.Errorf("IsObject(%T) = %v", c.value, got)
 		}
 	}

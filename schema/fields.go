@@ -118,7 +118,7 @@ func isSealed(t reflect.Type) bool {
 		}
 	}
 	return t.Size() > 0 && !slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
-		return f.IsExported() && (!f.Anonymous || embeddedStruct(f) == nil || !IsObject(f.Type))
+		return f.IsExported() && (!f.Anonymous || embeddedStruct(f) == nil || !plainTypes.IsObject(f.Type))
 	})
 }
 

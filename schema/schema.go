@@ -2,7 +2,6 @@ package schema
 
 import (
 	"errors"
-	"reflect"
 	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/source"
@@ -50,9 +49,6 @@ func requireObject(d Document) error {
 	}
 	return nil
 }
-
-// IsObject is [Types.IsObject] with no settings.
-func IsObject(t reflect.Type) bool { return plainTypes.IsObject(t) }
 
 // An Error says what is wrong with input, in words meant for whoever sent it.
 type Error struct {
