@@ -101,7 +101,7 @@ const (
 
 // The keys of _meta for results that come in pages. They are this module's own.
 const (
-	MetaWhole = "mcpfunc/whole" // true in a request: do not cut the result
+	MetaWhole = "mcpfunc/whole" // true in a request: do not cut the result, or leave out of a list the tools that search would find
 	MetaMore  = "mcpfunc/more"  // in a result that is not the last page: the handle of the next
 )
 

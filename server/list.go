@@ -35,7 +35,7 @@ func (s *Server) list(ctx *Context, kind Kind) (protocol.Result, error) {
 		return nil, err
 	}
 	if kind == KindTool && s.presenters != nil {
-		list = s.presented(list)
+		list = s.presented(list, r)
 	} else if kind == KindResource {
 		if templates, err := s.snapshot(ctx, KindTemplate); err != nil {
 			return nil, err

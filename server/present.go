@@ -12,8 +12,8 @@ import (
 // A Presenter changes how a server's tools appear to its clients, outside all middleware. It never
 // sees a nested request, and does nothing for a server that this one is mounted in. Any field may be zero.
 type Presenter struct {
-	// List may replace a tool's fields, but for its name, or leave it out of the list. It can be called
-	// all the same. The answer is kept for all callers. List is not asked about a [Builtin] tool.
+	// List may replace a tool's fields, but for its name, or leave it out of the list. It can be called all the same, and a
+	// list that is asked for with [protocol.MetaWhole] has it. The answer is kept for all callers. List is not asked about a [Builtin] tool.
 	List func(tool *protocol.Tool) (listed bool)
 	// Route may turn a client's call into a call of another tool. It may be asked several times, and must give one answer.
 	Route func(name string, arguments json.RawMessage) (Route, bool)
@@ -104,19 +104,26 @@ func (s *Server) routed(r *call.Request) *call.Request {
 	return r
 }
 
-// presented returns a list of tools as clients get it.
-func (s *Server) presented(list *snapshot) *snapshot {
-	list.present.Do(func() {
-		list.presented = &snapshot{kind: list.kind, sources: list.sources, version: list.version, repeats: list.repeats}
+// presented returns a list of tools as the sender of r gets it.
+func (s *Server) presented(list *snapshot, r *call.Request) *snapshot {
+	made, whole := &list.presented[0], r.Call.Sender().Says(protocol.MetaWhole)
+	if whole {
+		made = &list.presented[1]
+	}
+	made.Do(func() {
+		shown := &snapshot{kind: list.kind, sources: list.sources, version: list.version, repeats: list.repeats}
 		for _, e := range list.entries {
-			tool := e.Tool()
-			if !e.Builtin && slices.ContainsFunc(s.presenters, func(p Presenter) bool { return p.List != nil && !p.List(&tool) }) {
-				continue
+			tool, listed := e.Tool(), true
+			for _, p := range s.presenters {
+				listed = (e.Builtin || p.List == nil || p.List(&tool)) && listed
 			}
-			spec := new(*e.spec)
-			_ = spec.describe(tool) // only a URI can be wrong
-			list.presented.entries, list.presented.ruled = append(list.presented.entries, spec.entry()), list.presented.ruled || spec.ruled()
+			if listed || whole {
+				spec := new(*e.spec)
+				_ = spec.describe(tool) // only a URI can be wrong
+				shown.entries, shown.ruled = append(shown.entries, spec.entry()), shown.ruled || spec.ruled()
+			}
 		}
+		made.list = shown
 	})
-	return list.presented
+	return made.list
 }

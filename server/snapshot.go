@@ -30,8 +30,10 @@ type snapshot struct {
 	pages  sync.Map     // of pageKey to *page
 	cached atomic.Int64 // about the entries in those
 
-	present   sync.Once
-	presented *snapshot
+	presented [2]struct { // as usual, and whole
+		sync.Once
+		list *snapshot
+	}
 }
 
 // A listSource is what the registry, or one mount's catalog, has listed.

@@ -43,20 +43,21 @@ func (r *Request) OnwardMeta() json.RawMessage {
 	return slices.Concat([]byte("{"), w.Bytes, []byte("}"))
 }
 
-func (s *Sender) says(key string) bool {
+// Says reports whether the _meta has a key of this module's own.
+func (s *Sender) Says(key string) bool {
 	return bytes.Contains(s.Meta, []byte("mcpfunc")) && rawjson.Lookup(s.Meta, key) != nil
 }
 
 // ModelMayAnswer reports whether the call's forms go to a model, here or at a gateway.
 func (c *Call) ModelMayAnswer() bool {
-	return c.AsksThroughModel() || c.Sender().says(metaThroughModel)
+	return c.AsksThroughModel() || c.Sender().Says(metaThroughModel)
 }
 
 // MayBeRounded reports whether a host may have changed a number in the arguments.
 func (r *Request) MayBeRounded() bool {
 	s := r.Call.Sender()
 	return r.Parent == nil && hasDigits(r.Arguments, ExactDigits+1) &&
-		(s.says(metaRounded) || slices.Contains(roundingHosts, string(rawjson.Lookup(s.Client.Info, "name"))))
+		(s.Says(metaRounded) || slices.Contains(roundingHosts, string(rawjson.Lookup(s.Client.Info, "name"))))
 }
 
 // hasDigits reports whether text has n digits in a row. It looks at every nth byte, and around those that are digits.

@@ -111,12 +111,26 @@ func TestStrictWaitsAndGivesTheCause(t *testing.T) {
 }
 
 func TestPassUnlisted(t *testing.T) {
-	for pass, want := range map[bool]string{false: "Unknown tool", true: "one"} {
-		p, gateway := proxy.New(client.InMemory(release(t, "one", search.Tools()))), newServer(t)
-		p.PassUnlisted = pass
-		gateway.Mount("", p)
-		c := connect(t, gateway, modern)
-		mentions(t, say(t.Context(), c, "one", nil), want)
-		mentions(t, say(t.Context(), c, "none", nil), "Unknown tool")
-	}
+	p, gateway := proxy.New(client.InMemory(release(t, "one", search.Tools()))), newServer(t)
+	p.PassUnlisted = true
+	gateway.Mount("", p)
+	c := connect(t, gateway, modern)
+	equal(t, toolNames(t, c), "call_read_only_tool call_tool find_tools")
+	equal(t, say(t.Context(), c, "one", nil), "one")
+	mentions(t, say(t.Context(), c, "none", nil), "Unknown tool")
+}
+
+func TestRulesSeeTheToolsOfAnUpstreamWithSearch(t *testing.T) {
+	everyPairing(t, func(t *testing.T, p pairing) {
+		up := newServer(t, search.Tools())
+		up.Tool(saying("read"), server.Name("read"))
+		up.Tool(saying("dropped"), server.Name("drop"))
+		gateway := p.gateway(t, up)
+		gateway.Filter(func(_ *server.Context, e server.Entry) bool { return e.Name != "up_drop" })
+		c := connect(t, gateway, p.caller)
+		equal(t, toolNames(t, c), "up_read")
+		equal(t, say(t.Context(), c, "up_read", nil), "read")
+		mentions(t, say(t.Context(), c, "up_call_tool", map[string]string{"name": "drop"}), "Unknown tool")
+		equal(t, toolNames(t, connect(t, up, p.caller)), "call_read_only_tool call_tool find_tools")
+	})
 }

@@ -248,8 +248,11 @@ func offers(can protocol.ServerCapabilities, kind server.Kind) (offered, announc
 }
 
 func (l *list) descriptors(c *client.Client) (all []json.RawMessage, _ error) {
-	size, listing := 0, listings[l.kind]
-	for descriptor, err := range client.List[json.RawMessage](l.life, c, listing.method, listing.member, nil, client.Meta(l.pool.path.meta())) {
+	size, listing, meta := 0, listings[l.kind], l.pool.path.meta()
+	if l.kind == server.KindTool && !l.pool.PassUnlisted {
+		meta[protocol.MetaWhole] = true
+	}
+	for descriptor, err := range client.List[json.RawMessage](l.life, c, listing.method, listing.member, nil, client.Meta(meta)) {
 		if failure, ok := errors.AsType[*client.Error](err); ok && failure.Code == protocol.CodeMethodNotFound {
 			return nil, nil
 		} else if err != nil {

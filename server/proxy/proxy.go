@@ -31,8 +31,8 @@ import (
 type Proxy struct {
 	// MaxCallers bounds the connections of a [PerCaller] proxy; 0 means 100. Set it before the server starts.
 	MaxCallers int
-	// PassUnlisted forwards a call of a tool that the upstream does not list, as one with tool search has. A rule about one name
-	// can then be passed by any other spelling that the upstream takes. Set it before the server starts.
+	// PassUnlisted keeps an upstream's tool search, and forwards a call of a tool that it does not list. A rule about one name
+	// can then be passed through call_tool, or by any other spelling that the upstream takes. Set it before the server starts.
 	PassUnlisted bool
 
 	transport    client.Transport

@@ -14,6 +14,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/apps"
@@ -39,8 +40,9 @@ func ToolsRankedBy(ranker Ranker, pinned ...string) server.Setting {
 			return errors.New("search.ToolsRankedBy needs a ranker")
 		}
 		f := &finder{server: s, ranker: ranker}
-		s.Tool(f.find, server.Name(findName), server.Description(findDescription), server.ReadOnly(), server.OpenWorld(false), server.Builtin())
-		callOptions := server.Options(server.InputSchema(callSchema{}), server.Builtin())
+		own := server.Options(server.Builtin(), server.VisibleIf(isSearching))
+		s.Tool(f.find, server.Name(findName), server.Description(findDescription), server.ReadOnly(), server.OpenWorld(false), own)
+		callOptions := server.Options(server.InputSchema(callSchema{}), own)
 		s.Tool(refuse, server.Name(callName), server.Description(callDescription), callOptions)
 		s.Tool(refuse, server.Name(readName), server.Description(readDescription), callOptions, server.ReadOnly())
 		s.Present(server.Presenter{Route: route, List: func(tool *protocol.Tool) bool {
@@ -48,6 +50,12 @@ func ToolsRankedBy(ranker Ranker, pinned ...string) server.Setting {
 		}})
 		return nil
 	})
+}
+
+// isSearching is false for a whole list. A gateway asks for one, since its rules would not see the target of call_tool.
+func isSearching(ctx *server.Context) bool {
+	r := ctx.Request()
+	return r.Method() != protocol.MethodListTools || rawjson.Lookup(r.Peer().Meta, protocol.MetaWhole) == nil
 }
 
 func byWords(_ context.Context, tools []protocol.Tool) (Index, error) {
