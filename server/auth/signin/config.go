@@ -38,7 +38,7 @@ type Config struct {
 	// Dir is the directory that keeps the sign-ins of a server without replicas. It is created if need be.
 	Dir string
 	// Lifetime is how long a sign-in lasts, however often it is refreshed. The default is 30 days.
-	// It ends sooner if its host does not refresh for 14 days.
+	// It ends sooner if its host does not refresh for 14 days, or 12 hours after the provider's token has expired for good.
 	Lifetime time.Duration
 }
 

@@ -38,6 +38,9 @@ const grantClaim = "signin_grant"
 // recheckAfter is how long an access token can outlive a revocation in another process.
 const recheckAfter = 5 * time.Second
 
+// uncheckedLifetime is how long a sign-in outlasts a provider's token that cannot be refreshed.
+const uncheckedLifetime = 12 * time.Hour
+
 // maxGrants bounds what one user can have stored.
 const maxGrants = 64
 
@@ -129,7 +132,9 @@ func (a *authority) once(ctx context.Context, key string, ttl time.Duration) (bo
 
 // updateClaims gives a grant what the provider now says of its user.
 func (a *authority) updateClaims(ctx context.Context, g *grant, token *providerToken) error {
-	if token.Access == "" {
+	if token.Access == "" && a.now().Sub(token.Renew) > uncheckedLifetime {
+		return a.end(ctx, g, "the provider gave no refresh token, so the user cannot be checked")
+	} else if token.Access == "" {
 		return nil
 	}
 	claims, err := a.provider.describe(ctx, token)

@@ -42,7 +42,7 @@ func ProviderToken(ctx *server.Context) (string, error) {
 	return token.Access, nil
 }
 
-// kept returns the token in a record, which is empty if it has expired for good, and whether to refresh it.
+// kept returns the token in a record, which has only its time if it has expired for good, and whether to refresh it.
 func (a *authority) kept(g *grant, fields map[string]string) (_ *providerToken, due bool) {
 	token := new(providerToken)
 	switch {
@@ -52,10 +52,10 @@ func (a *authority) kept(g *grant, fields map[string]string) (_ *providerToken, 
 	case token.Refresh != "":
 		return token, true
 	}
-	return new(providerToken), false
+	return &providerToken{Renew: token.Renew}, false
 }
 
-// freshToken returns the provider's token, which is empty if it has expired for good.
+// freshToken returns the provider's token, whose Access is empty if it has expired for good.
 // One refresh runs at a time, across replicas, since a provider may rotate its tokens too.
 func (a *authority) freshToken(ctx context.Context, g *grant, fields map[string]string) (*providerToken, error) {
 	if token, due := a.kept(g, fields); !due {

@@ -25,14 +25,16 @@ import (
 // An openID is a world whose provider says what the test tells it to.
 type openID struct {
 	*world
-	signer jose.Signer
-	user   atomic.Value // what UserURL says, or its status
-	next   atomic.Value // the ID token of a refresh
+	signer  jose.Signer
+	user    atomic.Value // what UserURL says, or its status
+	next    atomic.Value // the ID token of a refresh
+	renewal atomic.Value // the refresh token of a sign-in
 }
 
 func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, error)) *openID {
 	o := &openID{world: newWorld(t)}
 	o.user.Store(`{"sub":"ada"}`)
+	o.renewal.Store("upstream-refresh")
 	public, private, _ := ed25519.GenerateKey(rand.Reader)
 	o.signer, _ = jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: private}, nil)
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -50,7 +52,7 @@ func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, er
 		case r.URL.Path != "/token":
 			fmt.Fprintf(w, `{"issuer":"%[1]s","authorization_endpoint":"%[1]s/a","token_endpoint":"%[1]s/token","jwks_uri":"%[1]s/keys","userinfo_endpoint":"%[1]s/user"}`, "http://"+r.Host)
 		case challenge == oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier")):
-			fmt.Fprintf(w, `{"access_token":"upstream-1","refresh_token":"upstream-refresh","expires_in":600,"id_token":%q}`, id)
+			fmt.Fprintf(w, `{"access_token":"upstream-1","refresh_token":%q,"expires_in":600,"id_token":%q}`, o.renewal.Load(), id)
 		}
 	}))
 	t.Cleanup(provider.Close)
@@ -74,6 +76,23 @@ func (o *openID) callback(issuer string, claims ...map[string]any) kit.Reply {
 	asked := o.a.Answer(o.a.Do(kit.Request(o.client), ""), "allow")
 	id := o.idToken(append([]map[string]any{{"nonce": asked.Get("nonce")}}, claims...)...)
 	return o.a.Do(fmt.Sprintf("/oauth/callback?state=%s&iss=%s&code=%s~%s", asked.Get("state"), issuer, asked.Get("code_challenge"), id), "")
+}
+
+func (o *openID) signInAs(user string, claims ...map[string]any) kit.Reply {
+	o.user.Store(user)
+	code := o.callback(o.config.Provider.Issuer, claims...).Get("code")
+	return o.status("a code", 200, o.a.Do("/oauth/token", "grant_type=authorization_code&code_verifier=dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk&client_id="+o.client+"&code="+code))
+}
+
+func TestASignInThatCannotBeCheckedEnds(t *testing.T) {
+	const hour = 60 * 60
+	o := newOpenID(t, signin.Claim("groups", "staff"))
+	o.renewal.Store("")
+	tokens := o.signInAs(`{"sub":"ada","groups":["staff"]}`)
+	o.ahead.Add(12 * hour)
+	tokens = o.status("a working day", 200, o.refresh(o.a, tokens))
+	o.ahead.Add(hour)
+	o.status("any longer", 400, o.refresh(o.a, tokens))
 }
 
 func TestOpenIDAnswersAreChecked(t *testing.T) {
@@ -106,13 +125,8 @@ func TestTheUserInfoEndpointIsFound(t *testing.T) {
 func TestAdmitSeesFreshClaims(t *testing.T) {
 	o := newOpenID(t, signin.Claim("groups", "staff"))
 	staff, member := map[string]any{"groups": "staff"}, `{"sub":"ada","groups":["staff"]}`
-	signIn := func(user string, claims ...map[string]any) kit.Reply {
-		o.user.Store(user)
-		code := o.callback(o.config.Provider.Issuer, claims...).Get("code")
-		return o.status("a code", 200, o.a.Do("/oauth/token", "grant_type=authorization_code&code_verifier=dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk&client_id="+o.client+"&code="+code))
-	}
 	for user, want := range map[string][2]int{member: {200, 200}, "500": {503, 200}, "401": {400, 400}, `{"sub":"ada"}`: {400, 400}} {
-		tokens := signIn(member)
+		tokens := o.signInAs(member)
 		o.user.Store(user)
 		o.status("UserURL saying "+user, want[0], o.refresh(o.a, tokens))
 		o.user.Store(member)
@@ -123,6 +137,6 @@ func TestAdmitSeesFreshClaims(t *testing.T) {
 	o.ahead.Add(600)
 	for id, want := range map[string]int{"": 200, o.idToken(staff): 200, o.idToken(): 400, o.idToken(staff, map[string]any{"sub": "eve"}): 400} {
 		o.next.Store(id)
-		o.status("the ID token "+id, want, o.refresh(o.a, signIn("401", staff)))
+		o.status("the ID token "+id, want, o.refresh(o.a, o.signInAs("401", staff)))
 	}
 }
