@@ -26,6 +26,7 @@ type Entry struct {
 	Kind     Kind
 	ReadOnly bool   // it is a tool with that hint, or no tool
 	Builtin  bool   // it has that option
+	Fallback bool   // likewise
 	Name     string // of the tool or prompt, with any prefix; or the URI, or the template
 	Mount    string // the prefix of the mount that it comes from; empty for the server's own
 	Tags     []string
@@ -50,7 +51,7 @@ type entrySpec struct {
 }
 
 func (e *entrySpec) entry() Entry {
-	entry := Entry{Kind: e.listed, ReadOnly: e.isReadOnly(), Builtin: e.builtin, Name: e.key, Tags: e.tags, Meta: e.meta, spec: e}
+	entry := Entry{Kind: e.listed, ReadOnly: e.isReadOnly(), Builtin: e.builtin, Fallback: e.fallback, Name: e.key, Tags: e.tags, Meta: e.meta, spec: e}
 	if e.mount != nil {
 		entry.Mount = e.mount.prefix
 	}

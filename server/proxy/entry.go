@@ -75,6 +75,13 @@ func mayLackForms(ctx *server.Context) bool {
 	return new(protocol.ElicitParams).Needs(r.Revision(), r.ClientCapabilities()) != nil || r.Meta()[protocol.MetaVia] != nil
 }
 
+func (u *upstream) unlisted(option server.Option) []server.Entry {
+	var h history
+	read := func(ctx *server.Context) (protocol.Result, error) { return u.forward(ctx, &h) }
+	entry, _ := server.NewEntry(protocol.ResourceTemplate{URITemplate: Unlisted}, read, u.resourceOptions(), option) // which is valid
+	return []server.Entry{entry}
+}
+
 // findResource returns one entry, so that a rule which hides that cannot be passed by way of another.
 func (u *upstream) findResource(ctx *server.Context, kind server.Kind, name string) []server.Entry {
 	resources := u.lists[server.KindResource].get(ctx)
@@ -84,6 +91,9 @@ func (u *upstream) findResource(ctx *server.Context, kind server.Kind, name stri
 	templates := u.lists[server.KindTemplate].get(ctx)
 	if found := templates.find(kind, name); found != nil || !resources.offered || resources.down || templates.down {
 		return found
+	}
+	if u.links.has(name) {
+		return u.linked
 	}
 	return u.others
 }

@@ -2,7 +2,11 @@ package proxy
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
@@ -31,17 +35,47 @@ func (u *upstream) withTrueLinks(ctx *server.Context, raw *protocol.RawResult) p
 	return result
 }
 
-// isTaken reports whether the upstream lists a URI, and a read of it would reach another entry.
+// isTaken reports whether a read of a URI that the upstream may serve would reach another entry.
+// If nobody lists the URI, and nobody else has linked to it, it is this upstream's from now on.
 func (u *upstream) isTaken(ctx *server.Context, uri string) bool {
 	own := u.findResource(ctx, server.KindResource, uri)
-	if len(own) == 0 || own[0].Name == Unlisted {
+	if len(own) == 0 || own[0].Fallback && (strings.HasPrefix(uri, "https:") || strings.HasPrefix(uri, "http:")) { // a host fetches such a link by itself
 		return false
 	}
 	found, _ := server.Serving(ctx).Find(ctx, server.KindResource, uri)
-	for _, e := range found {
-		if server.Index([]server.Entry{e})(server.KindResource, uri) != nil && e.VisibleTo(ctx) {
-			return !e.Is(own[0])
-		}
+	first := slices.IndexFunc(found, func(e server.Entry) bool {
+		return !e.Fallback && server.Index([]server.Entry{e})(server.KindResource, uri) != nil && e.VisibleTo(ctx)
+	})
+	if first >= 0 && !found[first].Is(own[0]) {
+		return true
+	}
+	if own[0].Name == Unlisted {
+		u.links.add(uri)
 	}
 	return false
+}
+
+// keptLinks is how many URIs are remembered for one upstream, at least.
+const keptLinks = 5000
+
+// links has the latest URIs that an upstream has linked to, and does not list.
+type links struct {
+	mu           sync.Mutex
+	newer, older map[[sha256.Size]byte]bool
+}
+
+func (l *links) add(uri string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.newer == nil || len(l.newer) == keptLinks {
+		l.newer, l.older = map[[sha256.Size]byte]bool{}, l.newer
+	}
+	l.newer[sha256.Sum256([]byte(uri))] = true
+}
+
+func (l *links) has(uri string) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := sha256.Sum256([]byte(uri))
+	return l.newer[key] || l.older[key]
 }

@@ -144,3 +144,21 @@ func TestALinkNeverLeadsToAnotherServersResource(t *testing.T) {
 	}
 	mentions(t, say(t.Context(), c, "second_link", nil), "notes://7", "another server's resource")
 }
+
+func TestALinkToAnUnlistedURILeadsBackToItsServer(t *testing.T) {
+	gateway := newServer(t)
+	for _, name := range []string{"first", "second"} {
+		upstream := unlisted(t, "shot://1", saying(name))
+		upstream.Tool(func() protocol.Blocks {
+			return protocol.Blocks{protocol.ResourceLink{Name: "shot", URI: "shot://1"}, protocol.ResourceLink{Name: "page", URI: "https://example.com"}}
+		}, server.Name("link"))
+		gateway.Mount(name, proxy.New(client.InMemory(upstream)))
+	}
+	c := connect(t, gateway, protocol.Latest)
+	for _, step := range [][2]string{{"second_link", "ResourceLink"}, {"first_link", "TextContent"}, {"second_link", "ResourceLink"}} {
+		result, err := c.CallTool(t.Context(), step[0], nil)
+		check(t, err)
+		equal(t, fmt.Sprintf("%T %T", result.Content[0], result.Content[1]), "protocol."+step[1]+" protocol.ResourceLink")
+		equal(t, read(t, c, "shot://1"), "second")
+	}
+}

@@ -30,6 +30,8 @@ type upstream struct {
 	logger *slog.Logger
 	lists  map[server.Kind]*list
 	others []server.Entry // the one entry for the resources that it does not list
+	linked []server.Entry // the same for those in links, and no fallback
+	links  links
 	turns  turns
 	quiet  atomic.Bool // a failure to connect is returned to the operator, and so is not logged
 	isCopy bool        // this process repeats an ancestor, so it lists nothing
@@ -56,10 +58,7 @@ func newUpstream(p *pool, transport client.Transport, quiet bool, options ...cli
 	for kind := range listings {
 		u.lists[kind] = newList(u, kind)
 	}
-	var unlisted history
-	others, _ := server.NewEntry(protocol.ResourceTemplate{URITemplate: Unlisted}, func(ctx *server.Context) (protocol.Result, error) { return u.forward(ctx, &unlisted) },
-		u.resourceOptions(), server.Fallback()) // which is valid
-	u.others = []server.Entry{others}
+	u.others, u.linked = u.unlisted(server.Fallback()), u.unlisted(server.Options())
 	transport, u.isCopy = withoutLoop(transport, p.at.Prefix)
 	defaults := []client.Option{u.declare(), client.WithClientInfo(protocol.Implementation{Name: clientName, Version: "0"}), client.WithLogger(u.logger)}
 	u.conn = redial.Start(redial.Config{
