@@ -189,7 +189,7 @@ func TestAMountedServerHearsItsReplicas(t *testing.T) {
 
 func TestOnSubscribeThroughMounts(t *testing.T) {
 	watching := func(count *atomic.Int32) server.Option {
-		return server.OnSubscribe(func(*server.Context, context.Context) { count.Add(1) })
+		return server.OnSubscribe(func(*server.Context, *server.Subscription) { count.Add(1) })
 	}
 	feed := func(t *testing.T, count *atomic.Int32) *server.Server {
 		child := named(t, "Feed")

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,7 +63,7 @@ type handling struct {
 	rules                     []func(*Context) bool
 	guards                    []func(*Context) error
 	completer                 func(*Context, protocol.CompleteParams) (*protocol.CompleteResult, error)
-	subscribe                 func(ctx *Context, wanted context.Context)
+	subscribe                 func(*Context, *Subscription)
 }
 
 func (o *options) apply(given []Option) (err error) {
@@ -229,9 +228,8 @@ func CompleteWith(complete func(*Context, protocol.CompleteParams) (*protocol.Co
 }
 
 // OnSubscribe calls start when a caller who may read a resource subscribes to it, so that its source is watched only while
-// somebody listens. Request().Name is the URI. wanted ends when that caller unsubscribes, or after start has been called for
-// it again, as happens when the list of resources changes. start should return once changes are being published, or when ctx ends.
-func OnSubscribe(start func(ctx *Context, wanted context.Context)) Option {
+// somebody listens. Request().Name is the URI. start should return once changes are being reported, or when ctx ends.
+func OnSubscribe(start func(ctx *Context, sub *Subscription)) Option {
 	return option("OnSubscribe", KindResource, func(o *options) { o.subscribe = start })
 }
 

@@ -17,6 +17,20 @@ type subscribed struct {
 	uri        string
 }
 
+// A Subscription is one caller's, to one resource. As a context it ends when that caller unsubscribes,
+// or once [OnSubscribe] has been given another in its place, as happens when the list of resources changes.
+type Subscription struct {
+	context.Context
+	to subscribed
+}
+
+// Notify tells this subscriber alone that the resource has changed. It does not wait.
+func (s *Subscription) Notify() { s.to.subscriber.Offer(s.to.event()) }
+
+func (s subscribed) event() subscriptions.Event {
+	return subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: s.uri}
+}
+
 func (s host) Subscribed(ctx context.Context, subscriber *subscriptions.Subscriber, uris ...string) {
 	if len(uris) == 0 || len(s.mounts.load()) == 0 && !s.registry.watched.Load() {
 		return
@@ -36,7 +50,7 @@ func (s host) startWatching(ctx context.Context, to subscribed, deadline time.Ti
 		defer cancel()
 		for ctx, layer := From(limited), e; ; ctx, layer = layer.enter(ctx), layer.inner {
 			if layer.subscribe != nil {
-				layer.subscribe(ctx, wanted)
+				layer.subscribe(ctx, &Subscription{wanted, to})
 			}
 			if layer.inner == nil {
 				return !e.fallback
@@ -44,7 +58,7 @@ func (s host) startWatching(ctx context.Context, to subscribed, deadline time.Ti
 		}
 	})
 	s.subscribed.Store(to, &ctx)
-	to.subscriber.OnRemove(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: to.uri}, func() {
+	to.subscriber.OnRemove(to.event(), func() {
 		s.subscribed.CompareAndDelete(to, &ctx)
 		release()
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/proxy"
+	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
 func TestCallersWhoHaveLeftFreeThePool(t *testing.T) {
@@ -49,6 +50,28 @@ func TestAnIdleCallerIsToldToListAgain(t *testing.T) {
 		check(t, up.AddTool(saying("b"), server.Name("b")))
 		equal(t, arrives(changes), true)
 	})
+}
+
+func TestACallerHearsOnlyItsOwnUpstream(t *testing.T) {
+	for _, revision := range []protocol.Revision{modern, handshake} {
+		bubble(t, string(revision), func(t *testing.T) {
+			s, own := newServer(t), map[string]*server.Server{"ada": newServer(t), "bob": newServer(t)}
+			s.Mount("own", proxy.PerCaller(func(ctx *server.Context) (client.Transport, error) {
+				return client.InMemory(own[ctx.Principal().Subject]), nil
+			}))
+			updates := map[string]<-chan subscriptions.Event{}
+			for name, up := range own {
+				up.Resource("mail://inbox", saying(name))
+				events, err := as(t, s, name, client.WithRevision(revision)).Listen(t.Context(), protocol.Filter{URIs: []string{"mail://inbox"}})
+				check(t, err)
+				drain(events)
+				updates[name] = events
+			}
+			own["ada"].NotifyResourceUpdated("mail://inbox")
+			equal(t, arrives(updates["ada"]), true)
+			equal(t, arrives(updates["bob"]), false)
+		})
+	}
 }
 
 func TestEachRequestHasItsOwnCredentials(t *testing.T) {

@@ -139,7 +139,7 @@ func TestListsAreKeptAndResourcesAreWatchedOnlyWhileWanted(t *testing.T) {
 				return next(ctx)
 			})
 			up.Tool(saying("a"), server.Name("a"))
-			up.Resource("note://today", saying("milk"), server.OnSubscribe(func(_ *server.Context, wanted context.Context) { watched <- wanted }))
+			up.Resource("note://today", saying("milk"), server.OnSubscribe(func(_ *server.Context, wanted *server.Subscription) { watched <- wanted }))
 			s := p.gateway(t, up)
 			c, other := connect(t, s, p.caller), connect(t, s, p.caller)
 			changes, err := c.Listen(t.Context(), protocol.Filter{Tools: true})

@@ -14,25 +14,25 @@ const maxWatches = 1000
 
 // A watch is the upstream's subscription to one URI.
 type watch struct {
-	subscribers int // guarded by upstream.mu
+	subscribers map[*server.Subscription]struct{} // guarded by upstream.mu
 	stop        context.CancelFunc
 	tried       chan struct{} // closed after the first attempt
 }
 
 // subscribe has the upstream report the changes of a URI for as long as they are wanted.
-func (u *upstream) subscribe(ctx *server.Context, wanted context.Context) {
+func (u *upstream) subscribe(ctx *server.Context, sub *server.Subscription) {
 	uri := ctx.Request().Name()
-	w := u.join(uri, ctx.Done())
+	w := u.join(uri, sub, ctx.Done())
 	if w == nil {
 		u.noise.Do(func() {
 			u.logger.Warn("Not subscribing to a resource of an upstream, which is at its limit", "limit", maxWatches)
 		})
 		return
 	}
-	context.AfterFunc(wanted, func() {
+	context.AfterFunc(sub, func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
-		if w.subscribers--; w.subscribers == 0 {
+		if delete(w.subscribers, sub); len(w.subscribers) == 0 {
 			w.stop()
 			delete(u.watches, uri)
 		}
@@ -40,7 +40,7 @@ func (u *upstream) subscribe(ctx *server.Context, wanted context.Context) {
 	await(ctx, w.tried, maxAge)
 }
 
-func (u *upstream) join(uri string, late <-chan struct{}) *watch {
+func (u *upstream) join(uri string, sub *server.Subscription, late <-chan struct{}) *watch {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	w := u.watches[uri]
@@ -49,32 +49,41 @@ func (u *upstream) join(uri string, late <-chan struct{}) *watch {
 			return nil
 		}
 		ctx, stop := context.WithCancel(u.life)
-		w = &watch{stop: stop, tried: make(chan struct{})}
+		w = &watch{subscribers: map[*server.Subscription]struct{}{}, stop: stop, tried: make(chan struct{})}
 		u.watches[uri] = w
-		u.workers.Go(func() { u.keepWatching(ctx, uri, w.tried, late) })
+		u.workers.Go(func() { u.keepWatching(ctx, uri, w, late) })
 	}
-	w.subscribers++
+	w.subscribers[sub] = struct{}{}
 	return w
 }
 
 // keepWatching subscribes on each connection in turn. If that is only after late is closed, a change may have been missed, so it announces one.
-func (u *upstream) keepWatching(ctx context.Context, uri string, tried chan struct{}, late <-chan struct{}) {
-	updated, hasTried := subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: uri}, sync.OnceFunc(func() { close(tried) })
+func (u *upstream) keepWatching(ctx context.Context, uri string, w *watch, late <-chan struct{}) {
+	hasTried := sync.OnceFunc(func() { close(w.tried) })
 	defer hasTried()
-	for ; ctx.Err() == nil; late = tried {
+	for ; ctx.Err() == nil; late = w.tried {
 		u.mu.Lock()
 		reconnected := u.reconnected
 		u.mu.Unlock()
 		changes := u.listen(ctx, uri)
 		if changes != nil && await(ctx, late, 0) {
-			u.pool.hub.Publish(updated)
+			u.notify(w)
 		}
 		if hasTried(); changes != nil {
 			for range changes {
-				u.pool.hub.Publish(updated)
+				u.notify(w)
 			}
 		}
 		await(ctx, reconnected, maxAge)
+	}
+}
+
+// notify tells only those who subscribed at this upstream: the URI may mean something else at another caller's.
+func (u *upstream) notify(w *watch) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	for sub := range w.subscribers {
+		sub.Notify()
 	}
 }
 
