@@ -82,7 +82,9 @@ func (c *Context) Header() http.Header {
 // directly or not, gets an error.
 func (c *Context) ReadResource(uri string) ([]protocol.ResourceContents, error) {
 	read, err := serveNested[protocol.ReadResourceResult](c.request.Reading(c, uri))
-	if err != nil {
+	if refusal, ok := errors.AsType[*call.Refusal](err); ok { // its status could have this call sent again
+		return nil, &call.Public{Message: refusal.Failure.Message, Cause: err}
+	} else if err != nil {
 		return nil, err
 	}
 	return read.Contents, nil

@@ -3,7 +3,9 @@ package server_test
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mcpfunc/mcpfunc/client"
@@ -94,4 +96,20 @@ func TestANestedToolSharesOnlyTheDepsThatItsCallerHas(t *testing.T) {
 		ledger = nil
 		equal(t, say(t, c, row[0], fmt.Sprintf(`{"name":%q}`, row[1]))+" "+fmt.Sprint(ledger), row[2]+" "+row[3])
 	}
+}
+
+func TestARefusedReadDoesNotRepeatItsCaller(t *testing.T) {
+	s, orders := newServer(t), new(atomic.Int32)
+	s.Resource("shop://receipt", func() (string, error) {
+		return "", server.Refuse(protocol.Errorf(protocol.CodeInternalError, "Busy."), http.StatusServiceUnavailable, http.Header{"Retry-After": {"0"}})
+	})
+	s.Tool(func(ctx *server.Context) ([]protocol.ResourceContents, error) {
+		orders.Add(1)
+		return ctx.ReadResource("shop://receipt")
+	}, server.Name("order"))
+	c, err := client.Connect(t.Context(), client.HTTP{URL: serveHTTP(t, s)})
+	check(t, err)
+	defer c.Close()
+	mentions(t, say(t, c, "order", "{}"), "isError", "Busy.")
+	equal(t, orders.Load(), 1)
 }
