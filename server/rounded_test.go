@@ -1,7 +1,9 @@
 package server_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/mcpfunc/mcpfunc/client"
@@ -29,6 +31,7 @@ func TestAnIntegerFromAHostThatRounds(t *testing.T) {
 			`{"ids":[9007199254740992]}`:                     "ids[0]: 9.007199254740992e+15 has lost digits; send all of them, in quotes",
 			`{"ids":[1,-1834567890123456800]}`:               "ids[1]: -1.8345678901234568e+18 has lost digits",
 			`{"text":1834567890123456800}`:                   "has lost digits",
+			`{"ids":[1834567890123456789]}`:                  "[1834567890123456789]",
 			`{"ids":["9007199254740993"]}`:                   "[9007199254740993]",
 			`{"ids":[9007199254740991,1000000000000000000]}`: "[9007199254740991 1000000000000000000]",
 			`{"text":"\" 9007199254740992"}`:                 `" 9007199254740992`,
@@ -43,4 +46,37 @@ func TestAnIntegerFromAHostThatRounds(t *testing.T) {
 		mentions(t, say(t, c, "get", `{"ids":[9007199254740992]}`), "has lost digits")
 		mentions(t, say(t, r.connect(t, s), "get", `{"ids":[9007199254740992]}`), "[9007199254740992]")
 	})
+}
+
+func TestAnAnswerFromAHostThatRounds(t *testing.T) {
+	everywhere(t, protocol.Revision20250618, func(t *testing.T, r route) {
+		s, gateway := newServer(t), newServer(t)
+		s.Tool(func(ctx *server.Context) (string, error) {
+			var form struct {
+				ID int64 `json:"id"`
+			}
+			err := ctx.Elicit("Which?", &form)
+			return fmt.Sprint(form.ID), err
+		}, server.Name("pick"))
+		gateway.Mount("", proxy.New(client.InMemory(s)))
+		answering := client.WithCallbacks(client.Callbacks{Elicit: func(context.Context, *protocol.ElicitParams) (*protocol.ElicitResult, error) {
+			return &protocol.ElicitResult{Action: protocol.ElicitAccept, Content: []byte(`{"id":1834567890123456800}`)}, nil
+		}})
+		for _, s := range []*server.Server{s, gateway} {
+			mentions(t, say(t, r.connect(t, s, answering, client.WithName("claude-code")), "pick", "{}"), "has lost digits")
+			equal(t, say(t, r.connect(t, s, answering), "pick", "{}"), "1834567890123456800")
+		}
+	})
+}
+
+func TestAJavaScriptClientIsKnownByItsUserAgent(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func(id int64) string { return fmt.Sprint(id) }, server.Name("get"), server.Params("id"))
+	url := serveHTTP(t, s)
+	for agent, want := range map[string]string{"node": "has lost digits", "Bun/1.3.0": "has lost digits", "python-httpx/0.28": "1834567890123456800"} {
+		c, err := client.Connect(t.Context(), client.HTTP{URL: url, Header: http.Header{"User-Agent": {agent}}})
+		check(t, err)
+		mentions(t, say(t, c, "get", `{"id":1834567890123456800}`), want)
+		check(t, c.Close())
+	}
 }

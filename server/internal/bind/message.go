@@ -99,7 +99,7 @@ func (m *Message) readItself(inputSchema []byte) (err error) {
 func (m *Message) For(ctx *mcp.Context, checked *schema.Input) (_ string, err error) {
 	sent := call.From(ctx).Arguments
 	if m.tool != nil {
-		sent = markRounded(call.From(ctx))
+		sent = call.From(ctx).ToolArguments()
 	} else if checked != nil {
 		if sent, err = checked.Convert(sent); err != nil {
 			return "", BadArguments(err)

@@ -29,7 +29,7 @@ func (h *Handler) AsTool() error {
 }
 
 func (h *Handler) compileTool() error {
-	h.read = func(r *call.Request) ([]byte, error) { return markRounded(r), nil }
+	h.read = func(r *call.Request) ([]byte, error) { return r.ToolArguments(), nil }
 	switch t := h.fn.result; {
 	case t != nil && isWhole[protocol.CallToolResult](t):
 		h.render = h.wholeToolResult
