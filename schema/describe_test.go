@@ -159,6 +159,15 @@ func TestRegistrationErrors(t *testing.T) {
 		{holderOf[[]inner](``), `field V.C: JSON cannot carry chan int; use another type, or tag the field json:"-"`},
 		{holderOf[func(func(int) bool)](``), `field V: JSON cannot carry the iterator func(func(int) bool); collect it into a slice or a map`},
 		{holderOf[func()](``), "cannot carry func()"},
+		{holderOf[struct {
+			time.Time
+			Who string
+		}](``), "methods of the time.Time that it embeds, which would lose its field Who"},
+		{holderOf[[]struct {
+			Slots int
+			*netip.Addr
+		}](``), "would lose its field Slots"},
+		{holderOf[time.Duration](`jsonschema:"maximum=1h"`), "a bound applies only to a number"},
 		{holderOf[complex128](``), "cannot carry complex128"},
 		{holderOf[io.Reader](``), "server.Dep[io.Reader]"},
 		{holderOf[map[pair]int](``), "map key"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/mcpfunc/mcpfunc/internal/column"
 	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 )
 
@@ -79,6 +80,31 @@ func declaredHooks(t reflect.Type) hookSet {
 		h.alias = h.alias && (!inner.alias || isWritten(t.MethodByName("JSONSchemaAlias")) || isWritten(p.MethodByName("JSONSchemaAlias")))
 	}
 	return h
+}
+
+// refuseLostFields refuses a struct that has its JSON or text methods only by promotion, and fields which those know nothing of.
+func refuseLostFields(t reflect.Type) error {
+	if t.Kind() != reflect.Struct || column.Of(t) != nil {
+		return nil
+	}
+	var lender, lost reflect.StructField
+	for f := range t.Fields() {
+		if k := kindOf(indirect(f.Type), writing); f.Anonymous && lender.Type == nil && (k == kindJSON || k == kindText || k == kindTime) {
+			lender = f
+		} else if f.IsExported() && f.Tag.Get("json") != "-" && f.Type.Size() > 0 {
+			lost = f
+		}
+	}
+	if lender.Type == nil || lost.Type == nil || marshalsItself(t) || marshalsItself(reflect.PointerTo(t)) {
+		return nil
+	}
+	return fmt.Errorf(`%v has the JSON or text methods of the %v that it embeds, which would lose its field %s; `+
+		`make that an ordinary field, tag the others json:"-", or map the struct with server.WithType`, t, lender.Type, lost.Name)
+}
+
+func marshalsItself(t reflect.Type) bool {
+	return isWritten(t.MethodByName("MarshalJSON")) || isWritten(t.MethodByName("MarshalJSONTo")) || isWritten(t.MethodByName("MarshalText")) ||
+		isWritten(t.MethodByName("UnmarshalJSON")) || isWritten(t.MethodByName("UnmarshalJSONFrom")) || isWritten(t.MethodByName("UnmarshalText"))
 }
 
 // isWritten reports whether a method exists, and is not a wrapper that the compiler made.

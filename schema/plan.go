@@ -222,6 +222,8 @@ func (p *planner) refuseUncarried(n *node) error {
 		return fmt.Errorf("JSON cannot carry the iterator %v; collect it into a slice or a map", t)
 	case n.kind == kindUnsupported:
 		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
+	case n.kind == kindJSON || n.kind == kindText:
+		return refuseLostFields(t)
 	case n.kind != kindAny:
 	case p.dir == reading && t.NumMethod() > 0:
 		return &interfaceError{typ: t, dependency: t}

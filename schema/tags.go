@@ -74,7 +74,7 @@ func checkCount(value string) error {
 
 func checkNumber(value string) error {
 	if _, err := strconv.ParseFloat(value, 64); err != nil || !isNumber(value) {
-		return errors.New("write a JSON number")
+		return errors.New("write a JSON number; a bound applies only to a number, so check a duration or a time in your func")
 	}
 	return nil
 }
