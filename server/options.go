@@ -182,9 +182,9 @@ func NoOutputSchema() Option {
 	return option("NoOutputSchema", KindTool, func(o *options) { o.noOutputSchema = true })
 }
 
-// AllowUnknownArguments ignores keys that are not arguments, where the default is to refuse them.
+// AllowUnknownArguments ignores keys that are not arguments, or not in a template's query, where the default is to refuse them.
 func AllowUnknownArguments() Option {
-	return option("AllowUnknownArguments", KindTool|KindPrompt, func(o *options) { o.bind.AllowUnknown = true })
+	return option("AllowUnknownArguments", listed, func(o *options) { o.bind.AllowUnknown = true })
 }
 
 // MIMEType replaces the type that comes from a resource's result.

@@ -186,6 +186,7 @@ func TestTemplates(t *testing.T) {
 	s.Resource("a://tags{?x}", func(x ...string) string { return fmt.Sprintf("%q", x) }, server.Params("x"))
 	mentions(t, s.AddResource("a://one/{y}", echo, server.Params("y")), "same URIs as a://one/{x}")
 	mentions(t, s.AddResource("a://one/%66ixed", returning("")), "same URIs as a://one/fixed")
+	s.Resource("a://loose{?x}", func(x *string) string { return *x }, server.Params("x"), server.AllowUnknownArguments())
 	s.Resource("a://doc{.x}", echo, server.Params("x"))
 	s.Resource("a://list{/x*}", func(x []int) string { return fmt.Sprint(x) }, server.Params("x"))
 	s.Resource("a://books/{book_id}{?limit,sort}", func(q query) string { return fmt.Sprint(q.BookID, q.Limit, q.Sort != nil) })
@@ -195,13 +196,14 @@ func TestTemplates(t *testing.T) {
 		"a://raw/../x": "../x", "a://doc.md": "md", "a://list/1/2": "[1 2]", "a://list": "[]",
 		"a://one/fix%65d": "the fixed one", "a://caf%c3%a9%20noir/1": "1", "a://café noir/2": "2",
 		"a://tags?x=a,b%2Cc": `["a" "b,c"]`, "a://tags?x=a": `["a"]`, "a://one/a,b": "a,b",
-		"a://books/7": "7 10 false", "a://books/7?sort=red&limit=2": "7 2 true",
+		"a://loose?v=2&x=1": "1", "a://books/7?": "7 10 false", "a://books/7": "7 10 false", "a://books/7?sort=red&limit=2": "7 2 true",
 	} {
 		equal(t, read(t, c, uri), want)
 	}
 	for uri, want := range map[string]string{
 		"a://one/a/b": "not found", "a://any/../x": "Invalid URI", "a://any/%2e%2e/x": "Invalid URI", "a://one/%2Fetc": "Invalid URI",
-		"a://one/a%00": "Invalid URI", "a://one/%%34%31": "not found", "a://tags?x=a,..%2F..": "Invalid URI", "a://books/seven": "BookID", "a://books/7?sort=blue": "sort",
+		"a://books/7?limits=2": `unknown query key "limits"; the valid keys are limit, sort`,
+		"a://one/a%00":         "Invalid URI", "a://one/%%34%31": "not found", "a://tags?x=a,..%2F..": "Invalid URI", "a://books/seven": "BookID", "a://books/7?sort=blue": "sort",
 		"a://one/" + strings.Repeat("x", 40_000): "limit of 32768 bytes",
 	} {
 		mentions(t, read(t, c, uri), "-32602", want)

@@ -1,6 +1,7 @@
 package uritemplate
 
 import (
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -110,6 +111,18 @@ func (t *Template) appendQuery(values []Value, query string) ([]Value, bool) {
 		}
 	}
 	return append(values, slices.DeleteFunc(found, func(v Value) bool { return v.Name == "" })...), true
+}
+
+// CheckQuery refuses a query key that Match has ignored.
+func (t *Template) CheckQuery(uri string) error {
+	_, query, _ := strings.Cut(uri, "?")
+	for pair := range strings.SplitSeq(query, "&") {
+		rawKey, _, _ := strings.Cut(pair, "=")
+		if key, _ := decode(rawKey, true); len(t.keys) > 0 && key != "" && !slices.Contains(t.keys, key) {
+			return fmt.Errorf("unknown query key %.80q; the valid keys are %s", key, strings.Join(t.keys, ", "))
+		}
+	}
+	return nil
 }
 
 // itemsOf splits a value that decodes at its bare commas, if it has any.

@@ -25,6 +25,14 @@ func (h *Handler) AsResource(template *uritemplate.Template) error {
 // compileVariables pairs the template's variables with the func's arguments.
 func (h *Handler) compileVariables(template *uritemplate.Template) error {
 	h.read, h.fields = h.readVariables, map[string]schema.Field{}
+	if !h.options.AllowUnknown {
+		h.read = func(r *call.Request) ([]byte, error) {
+			if err := template.CheckQuery(r.Name); err != nil {
+				return nil, call.Publicf("Invalid URI: %w", err)
+			}
+			return h.readVariables(r)
+		}
+	}
 	bound := map[string]bool{}
 	for _, variable := range template.Vars() {
 		field, ok := h.fieldCalled(variable.Name)
