@@ -137,7 +137,7 @@ type augmentedTask struct {
 func (f *follower) awaitResult(ctx context.Context, task *augmentedTask) (*protocol.Task, error) {
 	for task.Status != protocol.TaskCancelled {
 		if task.Status == protocol.TaskWorking || task.Status == protocol.TaskInputRequired {
-			f.report(task.StatusMessage)
+			f.report(task.StatusMessage, nil)
 		}
 		if task.Status != protocol.TaskWorking {
 			var result json.RawMessage

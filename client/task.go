@@ -107,7 +107,7 @@ func (f *follower) await(ctx context.Context, task *protocol.Task) (*protocol.Ta
 				return task, nil
 			}
 		case protocol.TaskWorking, protocol.TaskInputRequired:
-			f.report(task.StatusMessage)
+			f.report(task.StatusMessage, task.Meta)
 			if err := f.answer(ctx, task.Questions); err != nil {
 				return nil, err
 			}
@@ -149,10 +149,18 @@ func (f *follower) doWithRetries(ctx context.Context, method string, answers map
 	}
 }
 
-func (f *follower) report(message string) {
-	if f.request.progress != nil && message != "" && message != f.status.Message {
-		f.status = protocol.ProgressParams{Token: f.request.token, Progress: f.status.Progress + 1, Message: message}
-		f.request.progress(f.status)
+// report counts the status messages of a server that gives no numbers.
+func (f *follower) report(message string, meta protocol.Meta) {
+	now := protocol.ProgressParams{Token: f.request.token, Progress: f.status.Progress + 1, Message: message}
+	isNew := now.Message != "" && now.Message != f.status.Message
+	if numbers, _ := meta[protocol.MetaProgress].([]any); len(numbers) == 2 {
+		now.Progress, _ = numbers[0].(float64)
+		now.Total, _ = numbers[1].(float64)
+		isNew = isNew || now.Progress != f.status.Progress
+	}
+	if isNew && f.request.progress != nil {
+		f.status = now
+		f.request.progress(now)
 	}
 }
 

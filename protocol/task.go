@@ -13,6 +13,9 @@ const (
 	NotificationTask = "notifications/tasks"
 )
 
+// MetaProgress is this module's own key in the _meta of a running task. It holds the latest progress and total.
+const MetaProgress = "mcpfunc/progress"
+
 // A CreateTaskResult is the reply to a request that has become a task.
 type CreateTaskResult Task
 

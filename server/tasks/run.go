@@ -201,7 +201,8 @@ func (r *run) progress(p protocol.ProgressParams) {
 			p.Message += fmt.Sprint(" of ", p.Total)
 		}
 	}
-	r.change(func() { r.task.StatusMessage = p.Message })
+	numbers := protocol.Meta{protocol.MetaProgress: []float64{p.Progress, p.Total}}
+	r.change(func() { r.task.StatusMessage, r.task.Meta = p.Message, numbers })
 }
 
 func (r *run) ask(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
@@ -234,7 +235,7 @@ func (r *run) closeQuestion(ctx context.Context, key string) {
 func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	close(r.ended)
 	last := r.snapshot()
-	last.Questions, last.LastUpdatedAt = nil, timestamp(time.Now())
+	last.Questions, last.Meta, last.LastUpdatedAt = nil, nil, timestamp(time.Now())
 	final := last
 	switch {
 	case failure == nil:
