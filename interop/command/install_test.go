@@ -76,3 +76,9 @@ func TestGoTool(t *testing.T) {
 	sh.Run("go", "mod", "edit", "-replace="+modulePath+"="+rig.Checkout())
 	mentions(t, outcome(sh, "go", "tool", "mcpfunc", "dev", ".", "call", "greet", "name=Ada"), "Hello, Ada\n[exit status 0]")
 }
+
+// A version in the entry would have the go command ask the network each time that the host starts.
+func TestAnEntryRunsTheVersionThatTheModuleRequires(t *testing.T) {
+	sh := install(t).newModule(t, "../../examples/hello")
+	mentions(t, outcome(sh, "go", "run", commandPath, "dev", ".", "config", "cursor"), `"`+commandPath+`",`, "[exit status 0]")
+}

@@ -246,3 +246,10 @@ func TestPipedAnswers(t *testing.T) {
 		contains(t, got.Stderr, test.stderr)
 	}
 }
+
+func TestSearchHidesNoSchema(t *testing.T) {
+	t.Parallel()
+	cmd := kiosk(t, "call echo text=null tags=a tags=b")
+	cmd.Env = append(cmd.Environ(), "KIOSK_SEARCH=1")
+	equal(t, compact(succeed(t, cmd)), `{"text":"null","tags":["a","b"]}`)
+}

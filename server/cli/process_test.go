@@ -43,6 +43,15 @@ func TestSignalsEndACallAndCleanUp(t *testing.T) {
 	}
 }
 
+func TestASignalCancelsATask(t *testing.T) {
+	t.Parallel()
+	p := start(t, kiosk(t, "-odd call brew"))
+	p.await("25% Brewing")
+	status, text := p.stop(syscall.SIGINT)
+	equal(t, status, 130)
+	equal(t, strings.TrimSpace(text), "25% Brewing\nThe caller cancelled the task: context canceled\nkiosk: interrupted")
+}
+
 func TestClosedOutputStillCleansUp(t *testing.T) {
 	t.Parallel()
 	r, w, err := os.Pipe()

@@ -34,7 +34,7 @@ func (sn *session) call(ctx context.Context) error {
 // toolArguments leaves it to the server to refuse a tool or a key that it does not know.
 func (sn *session) toolArguments(ctx context.Context) (map[string]json.RawMessage, error) {
 	var input property
-	for tool, err := range sn.client.Tools(ctx) {
+	for tool, err := range sn.client.Tools(ctx, client.Meta(protocol.Meta{protocol.MetaWhole: true})) { // with those that search would find
 		if err != nil {
 			return nil, err
 		}

@@ -55,7 +55,9 @@ func (sn *session) run(ctx context.Context, in *os.File, work func(*session, con
 		return err
 	}
 	defer sn.status.clear()
-	err = work(sn, ctx)
+	if err = work(sn, ctx); ctx.Err() != nil {
+		sn.hangUp()
+	}
 	if failure, ok := errors.AsType[*client.Error](err); ok && failure.Message != "" {
 		if strings.HasPrefix(failure.Message, "Unknown ") {
 			return errors.New(failure.Message + "\nRun it with list to see what it has.")
@@ -63,6 +65,16 @@ func (sn *session) run(ctx context.Context, in *os.File, work func(*session, con
 		return errors.New(failure.Message) // the user knows which server and request
 	}
 	return err
+}
+
+// hangUp waits for a task to be cancelled, since a server that is shutting down would refuse to.
+func (sn *session) hangUp() {
+	closed := make(chan error, 1)
+	go func() { closed <- sn.client.Close() }()
+	select {
+	case <-closed:
+	case <-time.After(shutdownTimeout):
+	}
 }
 
 func shutDown(s *server.Server) error {

@@ -18,6 +18,8 @@ import (
 	"github.com/mcpfunc/mcpfunc/schema/handwritten"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/cli"
+	"github.com/mcpfunc/mcpfunc/server/search"
+	"github.com/mcpfunc/mcpfunc/server/tasks"
 )
 
 //go:embed main.go
@@ -43,7 +45,11 @@ func main() {
 		flag.Parse()
 	}
 	cli.Parse()
-	s := server.New("Kiosk", server.WithSource(source), server.WithVersion(cmp.Or(os.Getenv("KIOSK_VERSION"), "1.2.3")),
+	settings := server.Settings()
+	if os.Getenv("KIOSK_SEARCH") != "" {
+		settings = search.Tools()
+	}
+	s := server.New("Kiosk", settings, server.WithSource(source), server.WithVersion(cmp.Or(os.Getenv("KIOSK_VERSION"), "1.2.3")),
 		server.WithInstructions("Be kind."), server.WithLogger(logger()))
 	s.Lifespan(Open)
 	s.Tool(Echo)
@@ -131,6 +137,7 @@ func addOddities(s *server.Server) {
 	for _, tool := range []any{Fail, Noisy, Work, Hang, Order, Visit, Media} {
 		s.Tool(tool)
 	}
+	s.Tool(Brew, tasks.Optional())
 	s.Tool(Unruly, server.Description(unruly))
 	s.Tool(Loose, server.InputSchema(handwritten.MustCompile(looseSchema)))
 	s.Resource("kiosk://unruly", func() string { return unruly })
@@ -187,6 +194,12 @@ func Hang(ctx *server.Context, deaf *bool) error {
 	}
 	<-ctx.Done()
 	return ctx.Err()
+}
+
+func Brew(ctx *server.Context) {
+	ctx.ReportProgress(1, 4, "Brewing")
+	<-ctx.Done()
+	fmt.Println(context.Cause(ctx))
 }
 
 func Unruly(ctx *server.Context) (string, error) {
