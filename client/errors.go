@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/mcpfunc/mcpfunc/internal/frame"
 	"github.com/mcpfunc/mcpfunc/protocol"
 )
 
@@ -19,6 +20,8 @@ var (
 	ErrClosed = errors.New("the connection is closed")
 	// ErrTool means that the tool behind [Call] ran and reported a failure, whose text is the Error's Message.
 	ErrTool = errors.New("the tool failed")
+	// ErrTooLong says that a reply was over the limit of [WithMessageLimit].
+	ErrTooLong = frame.ErrTooLong
 )
 
 // An Error is a failure to connect, or of a request.

@@ -21,6 +21,11 @@ type TooLongError struct {
 	Head, Tail []byte
 }
 
+// ErrTooLong matches every TooLongError.
+var ErrTooLong = errors.New("the message is too long")
+
+func (*TooLongError) Unwrap() error { return ErrTooLong }
+
 func (e *TooLongError) Error() string {
 	return fmt.Sprintf("the message is over the limit of %d bytes", e.Limit)
 }

@@ -42,6 +42,8 @@ func (u *upstream) explain(ctx *server.Context, c *client.Client, err error) err
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return u.failure(ctx, "took too long", !ran)
+	case errors.Is(err, client.ErrTooLong):
+		return u.failure(ctx, "sent a reply that is over the gateway's size limit", false)
 	case ran:
 		return u.failure(ctx, "failed", false)
 	}

@@ -273,3 +273,14 @@ func TestASessionThatIsForgottenWithA400(t *testing.T) {
 		})
 	}
 }
+
+func TestAReplyOverTheLimitIsNamed(t *testing.T) {
+	up, s := newServer(t), newServer(t)
+	up.Tool(saying(strings.Repeat("x", 5000)), server.Name("dump"))
+	s.Mount("pipe", proxy.New(client.InMemory(up), client.WithMessageLimit(4096)))
+	s.Mount("web", proxy.New(overHTTP(t, up), client.WithMessageLimit(4096)))
+	c := connect(t, s, modern)
+	for _, tool := range []string{"pipe_dump", "web_dump"} {
+		mentions(t, say(t.Context(), c, tool, nil), "over the gateway's size limit")
+	}
+}
