@@ -9,7 +9,8 @@ import (
 	"github.com/mcpfunc/mcpfunc/schema"
 )
 
-// Context is what a handler gets by having a *Context parameter. See [context.Context] for its methods.
+// Context is what a handler gets by having a *Context parameter. It has Elicit, ReportProgress, Principal and more.
+// For its methods, see [github.com/mcpfunc/mcpfunc/context.Context].
 type Context = context.Context
 
 // Principal is a verified caller. See [context.Principal].

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"reflect"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -47,6 +48,9 @@ func (s host) Conceal(r *call.Request, err error) *protocol.Error {
 		Stack() []byte
 	}](err); ok {
 		detail = slog.String("stack", string(panicked.Stack()))
+	}
+	if value := reflect.ValueOf(err); value.Kind() == reflect.Pointer && value.IsNil() {
+		err = fmt.Errorf("the error is a nil %T, which is not a nil error; return a plain nil", err)
 	}
 	r = s.routed(r)
 	reference := rand.Text()[:8]

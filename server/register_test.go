@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"embed"
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -83,6 +84,9 @@ func TestRegistrationErrorsNameTheCauseAndTheFix(t *testing.T) {
 		"resource|returns no value":                      s.AddResource("a://b", func() {}),
 		`variable "id"`:                                  s.AddResource("a://{id}", text),
 		`nothing in a://b fills the argument "name"`:     s.AddResource("a://b", func(Name) string { return "" }),
+		"bool could mean|ErrNotFound":                    s.AddTool(func() (string, bool) { return "", false }, server.Name("a")),
+		"PathError|declare that result as error":         s.AddTool(func() (string, *fs.PathError) { return "", nil }, server.Name("a")),
+		"parameter report|ReportProgress":                s.AddTool(func(func(int)) {}, server.Name("a"), server.Params("report")),
 		"may leave out|pointer":                          s.AddResource("a://b{?name}", func(Name) string { return "" }),
 		"list of segments|slice":                         s.AddResource("a://b{/name*}", func(Name) string { return "" }),
 		`"/issues" has no scheme`:                        s.AddResource("/issues", text),

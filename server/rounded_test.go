@@ -63,7 +63,7 @@ func TestAnAnswerFromAHostThatRounds(t *testing.T) {
 			return &protocol.ElicitResult{Action: protocol.ElicitAccept, Content: []byte(`{"id":1834567890123456800}`)}, nil
 		}})
 		for _, s := range []*server.Server{s, gateway} {
-			mentions(t, say(t, r.connect(t, s, answering, client.WithName("claude-code")), "pick", "{}"), "has lost digits")
+			mentions(t, say(t, r.connect(t, s, answering, client.WithClientInfo(protocol.Implementation{Name: "claude-code"})), "pick", "{}"), "has lost digits")
 			equal(t, say(t, r.connect(t, s, answering), "pick", "{}"), "1834567890123456800")
 		}
 	})

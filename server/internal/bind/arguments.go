@@ -28,6 +28,9 @@ func (h *Handler) newInput() (*schema.Input, error) {
 		if p.name == "" {
 			return nil, f.errUnnamed(p)
 		}
+		if k := p.typ.Kind(); (k == reflect.Func || k == reflect.Chan) && !b.Types.IsMapped(p.typ) && p.typ.NumMethod() == 0 {
+			return nil, fmt.Errorf("a caller cannot give the %v of parameter %s; wrap the func, and pass one of your own, such as one that calls ctx.ReportProgress", p.typ, p.name)
+		}
 		if err := b.checkFillable(p.typ); err != nil {
 			return nil, err
 		}

@@ -123,6 +123,8 @@ func (f *function) readResults(provides bool) error {
 		return errors.New("it must return T, (T, error) or (T, func(error) error, error)")
 	case len(results) > 1 && indirect(results[0]).Name() == "CallToolResult":
 		return errors.New("it is a handler for another MCP library; take a struct of arguments, with no request, and return (T, error)")
+	case len(results) == 2 && results[1].Implements(errorType):
+		return fmt.Errorf("it returns a %v, where a nil one would not be a nil error; declare that result as error, or wrap the func", results[1])
 	case len(results) == 2 && results[1].Kind() == reflect.Bool:
 		return errors.New("its bool could mean anything; return (T, error), with server.ErrNotFound if that is the meaning, or put both values in a struct")
 	case len(results) > 1:
