@@ -67,6 +67,8 @@ func decodeRaw(method string, raw *protocol.RawResult) (result protocol.Result, 
 		result = &protocol.GetPromptResult{Meta: meta}
 	case protocol.MethodReadResource:
 		result = &protocol.ReadResourceResult{Meta: meta, Cache: *cmp.Or(raw.Cache, new(protocol.Cache))}
+	case protocol.MethodGetTask:
+		result = &protocol.Task{Meta: meta}
 	default:
 		return raw, nil
 	}

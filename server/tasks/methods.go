@@ -3,8 +3,10 @@ package tasks
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
@@ -15,8 +17,17 @@ type taskParams struct {
 	Answers map[string]json.RawMessage `json:"inputResponses,omitempty"`
 }
 
-func (m *manager) get(ctx *server.Context, params taskParams) (*protocol.Task, error) {
-	return m.describe(ctx, params.ID)
+// get does not decode a task that has ended, whose result may be large.
+func (m *manager) get(ctx *server.Context, params taskParams) (protocol.Result, error) {
+	record, err := m.load(ctx, params.ID)
+	if err != nil {
+		return nil, err
+	}
+	const opening = `{"taskId":`
+	if rest, ended := strings.CutPrefix(record[fieldFinal], opening+`""`); ended {
+		return protocol.NewRawResult(rawjson.Compact(append(rawjson.Quote([]byte(opening), params.ID), rest...)))
+	}
+	return m.taskOf(ctx, params.ID, record)
 }
 
 // update takes only answers to the questions that are open.
@@ -58,6 +69,9 @@ func (m *manager) cancel(ctx *server.Context, params taskParams) error {
 func (m *manager) post(ctx *server.Context, id, field, value string) error {
 	if _, err := m.server.Store().Add(ctx, recordKey(id), field, value); err != nil {
 		return m.unavailable(ctx, err)
+	}
+	if r, here := m.running.Load(id); here {
+		r.(*run).startTending()
 	}
 	m.server.Publish(subscriptions.Event{Kind: kindMail, Key: id})
 	return nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,7 +36,8 @@ const kindMail subscriptions.Kind = "tasks/mail"
 
 // recordKey keeps the id, which may be all that protects a task, out of the store.
 func recordKey(id string) string {
-	return fmt.Sprintf("%s/v1/%x", protocol.ExtensionTasks, sha256.Sum256([]byte(id)))
+	sum := sha256.Sum256([]byte(id))
+	return protocol.ExtensionTasks + "/v1/" + hex.EncodeToString(sum[:])
 }
 
 // leaseKey names the record that lasts only while the task's process renews it.
@@ -85,6 +87,10 @@ func (m *manager) describe(ctx *server.Context, id string) (*protocol.Task, erro
 	if err != nil {
 		return nil, err
 	}
+	return m.taskOf(ctx, id, record)
+}
+
+func (m *manager) taskOf(ctx *server.Context, id string, record map[string]string) (_ *protocol.Task, err error) {
 	if record[fieldFinal] == "" {
 		if record[fieldFinal], err = m.failIfOrphaned(ctx, id, record[fieldState]); err != nil {
 			return nil, m.unavailable(ctx, err)

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -30,6 +31,7 @@ var errCancelled = server.Errorf("The caller cancelled the task: %w", context.Ca
 type run struct {
 	*manager
 	id, owner string
+	key       string // of its record
 	caller    *server.Principal
 	access    string
 	bounds    Limits
@@ -37,13 +39,15 @@ type run struct {
 	changed   chan struct{}
 	ended     chan struct{}
 
-	mu      sync.Mutex
-	task    protocol.Task
-	answers map[string]chan json.RawMessage // of the open questions
-	asked   int
+	mu       sync.Mutex
+	task     protocol.Task
+	answers  map[string]chan json.RawMessage // of the open questions
+	asked    int
+	untended *time.Timer // starts tend, which a brief task does without
 
 	saving sync.Mutex
 	saved  time.Time
+	state  string // as it was last saved
 }
 
 // start answers the request with a task, once any replica can answer for that, and then runs the rest of the call.
@@ -57,48 +61,63 @@ func (m *manager) start(ctx *server.Context, next server.Next) (protocol.Result,
 		return nil, err
 	}
 	now := timestamp(r.created)
+	r.key = recordKey(r.id)
 	r.task = protocol.Task{ID: r.id, Status: protocol.TaskWorking, CreatedAt: now, LastUpdatedAt: now, Questions: protocol.Questions{}}
-	stop, err := r.detach(ctx)
-	if err != nil {
+	if err := r.detach(ctx); err != nil {
 		m.running.Delete(r.id)
 		m.adjust(r.owner, usage{running: -1, kept: -1})
-		_ = m.server.Store().Delete(ctx, recordKey(r.id)) // or else it expires
+		_ = m.server.Store().Delete(ctx, r.key) // or else it expires
 		if errors.Is(err, server.ErrDetached) {
 			return next(ctx) // middleware is trying again, within the task that it has
 		}
 		return nil, err
 	}
-	defer time.AfterFunc(r.bounds.RunFor, func() {
-		stop(server.Errorf("The task ran for longer than the limit of %v: %w", r.bounds.RunFor, context.DeadlineExceeded))
-	}).Stop()
 	return next(ctx)
 }
 
-func (r *run) detach(ctx *server.Context) (stop context.CancelCauseFunc, err error) {
-	r.running.Store(r.id, nil)
-	if err = r.renewLease(ctx); err == nil {
-		err = r.save(ctx)
+func (r *run) detach(ctx *server.Context) error {
+	r.running.Store(r.id, r)
+	reply := protocol.CreateTaskResult(r.snapshot())
+	state, _ := encode(protocol.Task(reply)) // it has no question or result yet
+	err := r.renewLease(ctx)
+	if err == nil {
+		err = r.put(ctx, state)
 	}
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	} else if err != nil {
-		return nil, r.unavailable(ctx, err)
+		return r.unavailable(ctx, err)
 	}
-	reply := protocol.CreateTaskResult(r.snapshot())
 	reply.PollIntervalMillis = pollInterval(0)
-	mail := r.server.Subscribe(subscriptions.Event{Kind: kindMail, Key: r.id})
-	stop, err = server.Detach(ctx, &reply, server.Delegate{Ask: r.ask, Progress: r.progress, Done: r.done})
+	stop, err := server.Detach(ctx, &reply, server.Delegate{Ask: r.ask, Progress: r.progress, Done: r.done})
 	if err != nil {
-		mail.Close()
-		return nil, err
+		return err
 	}
-	go r.tend(mail, func() { stop(errCancelled) })
-	return stop, nil
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.untended = time.AfterFunc(min(saveGap, r.bounds.RunFor), func() { r.tend(stop) })
+	return nil
+}
+
+// startTending has tend start now, if it has not yet.
+func (r *run) startTending() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.untended != nil && r.untended.Stop() {
+		r.untended.Reset(0)
+	}
 }
 
 // tend keeps the record and the handler in step. What fails is tried again at the next heartbeat.
-func (r *run) tend(mail *subscriptions.Subscriber, cancel func()) {
+func (r *run) tend(stop context.CancelCauseFunc) {
+	limit := time.AfterFunc(r.bounds.RunFor-time.Since(r.created), func() {
+		stop(server.Errorf("The task ran for longer than the limit of %v: %w", r.bounds.RunFor, context.DeadlineExceeded))
+	})
+	defer limit.Stop()
+	cancel, event := func() { stop(errCancelled) }, subscriptions.Event{Kind: kindMail, Key: r.id}
+	mail := r.server.Subscribe(event)
 	defer mail.Close()
+	mail.Offer(event) // for any that came before
 	ctx, beat, unsaved := context.Background(), time.NewTicker(min(heartbeat, r.bounds.KeepFor/4)), false
 	defer beat.Stop()
 	for {
@@ -123,16 +142,20 @@ func (r *run) tend(mail *subscriptions.Subscriber, cancel func()) {
 	}
 }
 
+// renewLease shows the other replicas, if there are any, that the task is alive.
 func (r *run) renewLease(ctx context.Context) error {
+	if !r.server.StoreShared() {
+		return nil
+	}
 	return r.server.Store().Put(ctx, leaseKey(r.id), map[string]string{"held": "1"}, leaseLife)
 }
 
 // readMail hands over answers and cancellation, and reports whether the record is there.
 func (r *run) readMail(ctx context.Context, cancel func()) bool {
-	record, _ := r.server.Store().Get(ctx, recordKey(r.id))
+	record, _ := r.server.Store().Get(ctx, r.key)
 	if record[fieldCancel] != "" || record[fieldFinal] != "" { // or a replica has declared it failed
 		cancel()
-		_, _ = r.server.Store().Add(ctx, recordKey(r.id), fieldHeard, "1") // or else at the next heartbeat
+		_, _ = r.server.Store().Add(ctx, r.key, fieldHeard, "1") // or else at the next heartbeat
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -155,23 +178,23 @@ func (r *run) snapshot() protocol.Task {
 	return task
 }
 
-func (r *run) put(ctx context.Context, task protocol.Task) error {
-	state, err := encode(task)
-	if err != nil {
-		return err
-	}
+// put renews the record, with a new state or else the last.
+func (r *run) put(ctx context.Context, state string) error {
 	r.saving.Lock()
 	defer r.saving.Unlock()
-	r.saved = time.Now()
+	r.saved, r.state = time.Now(), cmp.Or(state, r.state)
 	fields := ownerFields(r.caller)
-	if fields[fieldState] = state; r.access != "" { // each time, since the store may have lost the record
+	if fields[fieldState] = r.state; r.access != "" { // each time, since the store may have lost the record
 		fields[fieldAccess] = r.access
 	}
-	return r.server.Store().Put(ctx, recordKey(r.id), fields, r.bounds.KeepFor)
+	return r.server.Store().Put(ctx, r.key, fields, r.bounds.KeepFor)
 }
 
 func (r *run) save(ctx context.Context) error {
-	err := r.put(ctx, r.snapshot())
+	state, err := encode(r.snapshot())
+	if err == nil {
+		err = r.put(ctx, state)
+	}
 	if err == nil {
 		r.server.Publish(subscriptions.Event{Kind: protocol.NotificationTask, Key: r.id})
 	}
@@ -185,6 +208,7 @@ func (r *run) halfSpent() bool {
 }
 
 func (r *run) change(edit func()) {
+	defer r.startTending()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	edit()
@@ -228,15 +252,19 @@ func (r *run) closeQuestion(ctx context.Context, key string) {
 		delete(r.task.Questions, key)
 		delete(r.answers, key)
 	})
-	_, _ = r.server.Store().Set(ctx, recordKey(r.id), fieldAnswer+key, "closed") // or else it expires with the record
+	_, _ = r.server.Store().Set(ctx, r.key, fieldAnswer+key, "closed") // or else it expires with the record
 }
 
 // done returns when the outcome is stored, so that a shutdown waits for that.
 func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	close(r.ended)
-	last := r.snapshot()
-	last.Questions, last.Meta, last.LastUpdatedAt = nil, nil, timestamp(time.Now())
-	final := last
+	r.mu.Lock()
+	if r.untended != nil {
+		r.untended.Stop()
+	}
+	r.mu.Unlock()
+	final := r.snapshot()
+	final.Questions, final.Meta, final.LastUpdatedAt = nil, nil, timestamp(time.Now())
 	switch {
 	case failure == nil:
 		final.Status, final.StatusMessage, final.Result = protocol.TaskCompleted, "", result
@@ -258,13 +286,13 @@ func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 		}
 	})
 	defer r.running.Delete(r.id)
-	for giveUp := time.Now().Add(r.bounds.KeepFor); r.record(last, final) != nil && time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(r.bounds.KeepFor); r.record(final) != nil && time.Now().Before(giveUp); {
 		time.Sleep(retryEvery)
 	}
 }
 
-func (r *run) record(last, final protocol.Task) error {
-	err := r.put(context.Background(), last)
+func (r *run) record(final protocol.Task) error {
+	err := r.put(context.Background(), "")
 	if err == nil {
 		_, err = r.conclude(context.Background(), r.id, final)
 	}

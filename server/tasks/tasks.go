@@ -103,7 +103,7 @@ type manager struct {
 	server  *server.Server
 	noise   rate.Sometimes
 	began   time.Time
-	running sync.Map // of the ids of the tasks in this process
+	running sync.Map // of id to *run, for the tasks in this process
 
 	mu      sync.Mutex
 	limits  Limits
