@@ -47,7 +47,12 @@ func (t *Template) matchCaptures(uri string) ([]Value, bool) {
 	if !hasPrefix || !hasSuffix {
 		return nil, false
 	}
-	groups := t.pattern().FindStringSubmatch(uri)
+	groups := []string{uri, uri}
+	if c := &t.captures[0]; len(t.captures) > 1 || c.list {
+		groups = t.pattern().FindStringSubmatch(uri)
+	} else if uri == "" || strings.ContainsAny(uri, c.stops) { // a lone variable needs no pattern
+		groups = nil
+	}
 	if groups == nil {
 		return nil, false
 	}
