@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -77,22 +78,24 @@ func NewRawResult(v any) (*RawResult, error) {
 // Decode decodes a copy of the members into v, such as a *ListToolsResult.
 // It takes integers that are spelt as floats, and base64 that is wrapped, unpadded or URL-safe.
 func (r *RawResult) Decode(v any) error {
-	if members, ok := v.(*rawjson.Compact); ok {
-		*members = r.members
-		return nil
-	}
+	return unmarshal(r.Members(), v)
+}
+
+// Members returns the members as a compact JSON object. Do not change it.
+func (r *RawResult) Members() json.RawMessage {
 	if r.members == nil {
-		return rawjson.Unmarshal([]byte("{}"), v)
+		return json.RawMessage("{}")
 	}
-	return unmarshal(r.members, v)
+	return json.RawMessage(r.members)
 }
 
 // MarshalJSON writes the members together with the fields.
 func (r *RawResult) MarshalJSON() ([]byte, error) {
 	var w rawjson.Writer
 	w.Open("", '{')
-	w.Members(r.members)
-	w.Fields(r.Cache)
+	if w.Members(r.members); r.Cache != nil {
+		w.Fields(r.Cache)
+	}
 	w.String("resultType", cmp.Or(r.Type, ResultComplete))
 	w.Fields(EmptyResult{r.Meta})
 	w.Close('}')

@@ -86,15 +86,10 @@ func encodeEntries(encoder jsonrpc.Encoder, result protocol.Result, kind Kind, e
 	}
 	w.Close(']')
 	w.Close('}')
-	return protocol.NewRawResult(rawjson.Compact(rawjson.Merge(membersOf(page), w.Bytes)))
+	return protocol.NewRawResult(rawjson.Compact(rawjson.Merge(page.Members(), w.Bytes)))
 }
 
 var noSpec entrySpec
-
-func membersOf(result *protocol.RawResult) (members rawjson.Compact) {
-	_ = result.Decode(&members) // which only lends them
-	return members
-}
 
 func newPage(kind Kind, entries []Entry, next string, cache protocol.Cache) protocol.Result {
 	switch kind {

@@ -44,7 +44,7 @@ func (s *Server) List(ctx *Context, kind Kind) ([]Entry, uint64, error) {
 		return nil, refusedVersion, nil
 	case err != nil:
 		return nil, 0, err
-	case isRaw && raw != nil && whole.result != nil && sameSlice(membersOf(raw), membersOf(whole.result)):
+	case isRaw && raw != nil && whole.result != nil && sameSlice(raw.Members(), whole.result.Members()):
 		return whole.entries, whole.version, nil
 	}
 	entries, err := relisted(kind, whole.entries, result)

@@ -37,7 +37,7 @@ func forCaller(r *call.Request, result protocol.Result) (protocol.Result, error)
 	}
 	fits := true
 	if revision := r.Call.Sender().Revision; revision < raw.Revision {
-		structured := rawjson.Lookup(membersOf(raw), "structuredContent")
+		structured := rawjson.Lookup(raw.Members(), "structuredContent")
 		fits = revision >= protocol.Revision20250618 && (structured == nil || rawjson.IsObject(structured))
 	}
 	switch {

@@ -3,6 +3,7 @@ package call
 import (
 	"bytes"
 	"encoding/json"
+	"path"
 	"slices"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
@@ -38,7 +39,7 @@ func (r *Request) OnwardMeta() json.RawMessage {
 
 // Says reports whether the _meta has a key of this module's own.
 func (s *Sender) Says(key string) bool {
-	return bytes.Contains(s.Meta, []byte("mcpfunc")) && rawjson.Lookup(s.Meta, key) != nil
+	return bytes.Contains(s.Meta, []byte(path.Base(key))) && rawjson.Lookup(s.Meta, key) != nil
 }
 
 // ModelMayAnswer reports whether the call's forms go to a model, here or at a gateway.

@@ -108,7 +108,6 @@ func (e Encoder) begin(dst []byte, id protocol.ID) *shaper {
 type shaper struct {
 	Encoder
 	rawjson.Writer
-	raw rawjson.Compact // the members of a RawResult
 }
 
 func (s *shaper) id(key string, id protocol.ID) {

@@ -18,8 +18,7 @@ func (s *shaper) resultMembers(result protocol.Result) (resultType string, meta 
 		s.toolResult(r)
 		return "", r.Meta
 	case *protocol.RawResult:
-		_ = r.Decode(&s.raw)
-		if s.Members(s.raw); r.Cache != nil {
+		if s.Members(r.Members()); r.Cache != nil {
 			s.cache(*r.Cache)
 		}
 		return r.Type, r.Meta

@@ -103,12 +103,9 @@ func (p *pager) call(ctx *server.Context, next server.Handler) (protocol.Result,
 // tooLong returns a result that is over the limit, or nil. It decodes no other.
 func (p *pager) tooLong(result protocol.Result) *protocol.CallToolResult {
 	whole, _ := result.(*protocol.CallToolResult)
-	if raw, ok := result.(*protocol.RawResult); ok && raw != nil {
-		var members rawjson.Compact
-		if _ = raw.Decode(&members); len(members) > p.limit {
-			if whole = (&protocol.CallToolResult{Meta: raw.Meta}); raw.Decode(whole) != nil {
-				return nil
-			}
+	if raw, ok := result.(*protocol.RawResult); ok && raw != nil && len(raw.Members()) > p.limit {
+		if whole = (&protocol.CallToolResult{Meta: raw.Meta}); raw.Decode(whole) != nil {
+			return nil
 		}
 	}
 	if whole == nil || sizeOf(whole) <= p.limit {

@@ -14,9 +14,7 @@ import (
 
 // withTrueLinks turns into text each link of a tool's result that a read would take to another mount's resource.
 func (u *upstream) withTrueLinks(ctx *server.Context, raw *protocol.RawResult) protocol.Result {
-	if ctx.Request().Method() != protocol.MethodCallTool {
-		return raw
-	} else if encoded, _ := raw.MarshalJSON(); !bytes.Contains(encoded, []byte(`"resource_link"`)) {
+	if ctx.Request().Method() != protocol.MethodCallTool || !bytes.Contains(raw.Members(), []byte(`"resource_link"`)) {
 		return raw
 	}
 	result, changed := &protocol.CallToolResult{Meta: raw.Meta}, false
