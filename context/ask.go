@@ -64,7 +64,7 @@ func (c *Context) Elicit(message string, answer any, options ...AskOption) error
 	if err != nil {
 		return err
 	}
-	return fill(form, c.request.Call.Sender().MarkRounded(raw), answer)
+	return fill(form, c.request.Call.Sender().Answer(raw), answer)
 }
 
 // ElicitURL asks the user to visit a page. Accepting is only consent to open
@@ -173,7 +173,7 @@ func (r Request) Answer(key string, answer any, options ...AskOption) error {
 	if err != nil {
 		return err
 	}
-	return fill(form, r.served.Call.Sender().MarkRounded(raw), answer)
+	return fill(form, r.served.Call.Sender().Answer(raw), answer)
 }
 
 func formOf(r *call.Request, answer any, o askOptions) (*schema.Input, error) {

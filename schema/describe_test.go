@@ -267,3 +267,39 @@ func TestParams(t *testing.T) {
 	_, err = schema.NewParams([]schema.Param{twice, twice}, schema.Options{})
 	wantError(t, err, "a name of its own")
 }
+
+type (
+	stamped struct {
+		time.Time
+		Zone string
+	}
+	keyed struct{ ID int }
+	noted struct {
+		time.Time
+		Note string `json:"note"`
+	}
+	flagged struct {
+		time.Time
+		Parsed bool
+	}
+)
+
+func (*noted) UnmarshalJSON([]byte) error   { return nil }
+func (*flagged) UnmarshalJSON([]byte) error { return nil }
+
+func TestAnEmbeddedTypesMethodsLoseNoField(t *testing.T) {
+	for want, typ := range map[string]reflect.Type{
+		"its field Zone": reflect.TypeFor[struct{ stamped }](),
+		"its field Note": reflect.TypeFor[noted](),
+		"its field ID": reflect.TypeFor[struct {
+			time.Time
+			keyed
+		}](),
+	} {
+		if _, err := schema.NewOutput(typ, schema.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: got %v, want %q", typ, err, want)
+		}
+	}
+	must(schema.NewOutput(reflect.TypeFor[flagged](), schema.Options{}))
+	must(schema.NewOutput(reflect.TypeFor[struct{ time.Time }](), schema.Options{}))
+}

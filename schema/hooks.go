@@ -82,29 +82,45 @@ func declaredHooks(t reflect.Type) hookSet {
 	return h
 }
 
-// refuseLostFields refuses a struct that has its JSON or text methods only by promotion, and fields which those know nothing of.
-func refuseLostFields(t reflect.Type) error {
-	if t.Kind() != reflect.Struct || column.Of(t) != nil {
+// refuseLostFields refuses a struct that travels by the methods of a type that it embeds, and has fields which those know nothing of.
+// One that has written some such method of its own has thought of its fields, but for those with a json tag.
+func refuseLostFields(t reflect.Type, dir direction) error {
+	k := kindOf(t, dir)
+	if t.Kind() != reflect.Struct || k != kindJSON && k != kindText || column.Of(t) != nil || writesMethod(t, k, dir) {
 		return nil
 	}
-	var lender, lost reflect.StructField
-	for f := range t.Fields() {
-		if k := kindOf(indirect(f.Type), writing); f.Anonymous && lender.Type == nil && (k == kindJSON || k == kindText || k == kindTime) {
-			lender = f
-		} else if f.IsExported() && f.Tag.Get("json") != "-" && f.Type.Size() > 0 {
-			lost = f
+	fields := reflect.VisibleFields(t)
+	at := slices.IndexFunc(fields, func(f reflect.StructField) bool {
+		return f.Anonymous && len(f.Index) == 1 && (hasJSONMethod(indirect(f.Type), dir) || k == kindText && hasTextMethod(indirect(f.Type), dir))
+	})
+	if at < 0 {
+		return nil
+	}
+	lender := fields[at]
+	thoughtful := writesMethod(t, kindJSON, reading) || writesMethod(t, kindJSON, writing) || writesMethod(t, kindText, reading) || writesMethod(t, kindText, writing)
+	for _, f := range fields {
+		tag := f.Tag.Get("json")
+		if f.Index[0] != lender.Index[0] && f.IsExported() && f.Type.Size() > 0 && tag != "-" && t.Field(f.Index[0]).Tag.Get("json") != "-" && (tag != "" || !thoughtful) {
+			return fmt.Errorf(`%v has the JSON or text methods of the %v that it embeds, which would lose its field %s; `+
+				`make that an ordinary field, tag the others json:"-", or map the struct with server.WithType`, t, lender.Type, f.Name)
 		}
 	}
-	if lender.Type == nil || lost.Type == nil || marshalsItself(t) || marshalsItself(reflect.PointerTo(t)) {
-		return nil
-	}
-	return fmt.Errorf(`%v has the JSON or text methods of the %v that it embeds, which would lose its field %s; `+
-		`make that an ordinary field, tag the others json:"-", or map the struct with server.WithType`, t, lender.Type, lost.Name)
+	return refuseLostFields(indirect(lender.Type), dir)
 }
 
-func marshalsItself(t reflect.Type) bool {
-	return isWritten(t.MethodByName("MarshalJSON")) || isWritten(t.MethodByName("MarshalJSONTo")) || isWritten(t.MethodByName("MarshalText")) ||
-		isWritten(t.MethodByName("UnmarshalJSON")) || isWritten(t.MethodByName("UnmarshalJSONFrom")) || isWritten(t.MethodByName("UnmarshalText"))
+// writesMethod reports whether t itself declares the method by which a kind travels.
+func writesMethod(t reflect.Type, k kind, dir direction) bool {
+	return slices.ContainsFunc([]reflect.Type{t, reflect.PointerTo(t)}, func(t reflect.Type) bool {
+		switch {
+		case k == kindText && dir == writing:
+			return isWritten(t.MethodByName("MarshalText"))
+		case k == kindText:
+			return isWritten(t.MethodByName("UnmarshalText"))
+		case dir == writing:
+			return isWritten(t.MethodByName("MarshalJSON")) || isWritten(t.MethodByName("MarshalJSONTo"))
+		}
+		return isWritten(t.MethodByName("UnmarshalJSON")) || isWritten(t.MethodByName("UnmarshalJSONFrom"))
+	})
 }
 
 // isWritten reports whether a method exists, and is not a wrapper that the compiler made.

@@ -223,7 +223,7 @@ func (p *planner) refuseUncarried(n *node) error {
 	case n.kind == kindUnsupported:
 		return fmt.Errorf(`JSON cannot carry %v; use another type, or tag the field json:"-"`, t)
 	case n.kind == kindJSON || n.kind == kindText:
-		return refuseLostFields(t)
+		return refuseLostFields(t, p.dir)
 	case n.kind != kindAny:
 	case p.dir == reading && t.NumMethod() > 0:
 		return &interfaceError{typ: t, dependency: t}

@@ -26,7 +26,7 @@ type Entry struct {
 	Kind     Kind
 	ReadOnly bool   // it is a tool with that hint, or no tool
 	Builtin  bool   // it has that option
-	Fallback bool   // likewise
+	Fallback int    // the turn that this option gave it, or 0
 	Name     string // of the tool or prompt, with any prefix; or the URI, or the template
 	Mount    string // the prefix of the mount that it comes from; empty for the server's own
 	Tags     []string

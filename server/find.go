@@ -66,11 +66,8 @@ func byPrecedence(a, b *entrySpec) int {
 }
 
 func (e *entrySpec) rank() int {
-	switch {
-	case e.fallback:
-		return 2
-	case e.fn == nil:
-		return 1
+	if e.fn == nil || e.fallback > 0 {
+		return 1 + e.fallback
 	}
 	return 0
 }
@@ -120,12 +117,12 @@ func (s *Server) reach(ctx *Context, kind Kind, name string, use func(*Context, 
 					rest = rest[1:]
 				}
 				result, reached, err = reachInside(ctx, found[:len(found)-len(rest)], errUnknown(kind, name), use)
-			} else if e.fallback && len(rest) > 0 && kind == KindResource {
+			} else if e.fallback > 0 && len(rest) > 0 && kind == KindResource {
 				result, err = timed(fallbackTimeout, func(ctx *Context) (protocol.Result, error) { return use(ctx, e) })(ctx)
 			} else {
 				result, err = use(ctx, e)
 			}
-			if reached && (err == nil || !e.fallback || errors.Is(err, ErrInputRequired) || ctx.Err() != nil) {
+			if reached && (err == nil || e.fallback == 0 || errors.Is(err, ErrInputRequired) || ctx.Err() != nil) {
 				return result, err
 			}
 			if found = rest; failure == nil && !errors.Is(err, ErrNotFound) {
@@ -144,7 +141,7 @@ const fallbackTimeout = 5 * time.Second
 
 // comesAlongside reports whether two entries come through the same mounts, and are not fallbacks.
 func (e *entrySpec) comesAlongside(other *entrySpec) bool {
-	return e.mount == other.mount && !other.fallback && (e.inner == nil || e.inner.comesAlongside(other.inner))
+	return e.mount == other.mount && other.fallback == 0 && (e.inner == nil || e.inner.comesAlongside(other.inner))
 }
 
 // reachInside picks among entries once the middleware of their servers has run. If that refuses

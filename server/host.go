@@ -31,7 +31,7 @@ func (s host) Readmit(retry *call.Request, entry call.Rules) error {
 			return err
 		}
 	}
-	if now, err := s.best(retry); err != nil || now == nil || now == entry || entry != nil && now.fallback {
+	if now, err := s.best(retry); err != nil || now == nil || now == entry || entry != nil && now.fallback > 0 {
 		return err
 	}
 	retry.Context = withoutMiddleware(retry.Context)

@@ -70,7 +70,7 @@ func (m *mount) has(ctx *Context, kind Kind, name string) bool {
 	if len(found) == 0 {
 		found, _ = m.gatherAs(nil, ctx, kind, name, remote)
 	}
-	return len(found) > 0 && !found[0].fallback
+	return len(found) > 0 && found[0].fallback == 0
 }
 
 // wrap returns a catalog's entry as the server has it: with its prefix, and the mount's options around its own.

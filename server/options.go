@@ -42,9 +42,10 @@ type options struct {
 	tags        []string
 	unknown     json.RawMessage // what a parsed descriptor has besides; nil unless it was parsed
 
-	bind                              bind.Options
-	noOutputSchema, fallback, builtin bool
-	lister                            Lister
+	bind                    bind.Options
+	fallback                int // its turn, or 0
+	noOutputSchema, builtin bool
+	lister                  Lister
 	handling
 
 	// These are nil unless the options are a mount's.
@@ -233,8 +234,10 @@ func OnSubscribe(start func(ctx *Context, sub *Subscription)) Option {
 	return option("OnSubscribe", KindResource, func(o *options) { o.subscribe = start })
 }
 
-// Fallback makes a [Catalog]'s entry the last that a name or URI may mean. If it fails, the next such entry is tried.
-func Fallback() Option { return option("Fallback", listed, func(o *options) { o.fallback = true }) }
+// Fallback makes a [Catalog]'s entry one of the last that a name or URI may mean. Those take turns, from turn 1 up, until one does not fail.
+func Fallback(turn int) Option {
+	return option("Fallback", listed, func(o *options) { o.fallback = max(turn, 1) })
+}
 
 // Builtin marks a method or tool as an extension's own, which acts for other entries and checks their rules. No [Server.Filter]
 // hides it, and it stays out of the servers that its own is mounted in; the extension can install itself there by [Server.OnMount].

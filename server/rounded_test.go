@@ -59,10 +59,13 @@ func TestAnAnswerFromAHostThatRounds(t *testing.T) {
 			return fmt.Sprint(form.ID), err
 		}, server.Name("pick"))
 		gateway.Mount("", proxy.New(client.InMemory(s)))
+		outer := newServer(t)
+		outer.Mount("up", proxy.New(client.InMemory(s)))
+		outer.Tool(func(ctx *server.Context) (*protocol.CallToolResult, error) { return ctx.CallTool("up_pick", nil) }, server.Name("pick"))
 		answering := client.WithCallbacks(client.Callbacks{Elicit: func(context.Context, *protocol.ElicitParams) (*protocol.ElicitResult, error) {
 			return &protocol.ElicitResult{Action: protocol.ElicitAccept, Content: []byte(`{"id":1834567890123456800}`)}, nil
 		}})
-		for _, s := range []*server.Server{s, gateway} {
+		for _, s := range []*server.Server{s, gateway, outer} {
 			mentions(t, say(t, r.connect(t, s, answering, client.WithClientInfo(protocol.Implementation{Name: "claude-code"})), "pick", "{}"), "has lost digits")
 			equal(t, say(t, r.connect(t, s, answering), "pick", "{}"), "1834567890123456800")
 		}

@@ -53,7 +53,7 @@ func (s host) startWatching(ctx context.Context, to subscribed, deadline time.Ti
 				layer.subscribe(ctx, &Subscription{wanted, to})
 			}
 			if layer.inner == nil {
-				return !e.fallback
+				return e.fallback == 0
 			}
 		}
 	})

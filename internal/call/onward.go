@@ -12,8 +12,9 @@ import (
 
 // With these keys of _meta a gateway says what it knows of its host. Each only makes a server more careful, so any client may.
 const (
-	metaThroughModel = "mcpfunc/throughModel"
-	metaRounded      = "mcpfunc/rounded"
+	metaThroughModel   = "mcpfunc/throughModel"
+	metaRounded        = "mcpfunc/rounded"
+	metaRoundedAnswers = "mcpfunc/roundedAnswers" // but not these arguments
 )
 
 // OnwardMeta returns the _meta for another server that r is passed on to.
@@ -27,7 +28,10 @@ func (r *Request) OnwardMeta() json.RawMessage {
 	}
 	add(protocol.MetaWhole, r.Method == protocol.MethodCallTool && (r.Parent != nil || r.Call.NeedsWhole.Load()))
 	add(metaThroughModel, r.Call.AsksThroughModel())
-	add(metaRounded, r.Parent == nil && s.rounds())
+	if s.rounds() {
+		add(metaRounded, r.Parent == nil)
+		add(metaRoundedAnswers, r.Parent != nil)
+	}
 	switch {
 	case w.Bytes == nil:
 		return s.Meta
@@ -37,9 +41,9 @@ func (r *Request) OnwardMeta() json.RawMessage {
 	return slices.Concat([]byte("{"), w.Bytes, []byte("}"))
 }
 
-// Says reports whether the _meta has a key of this module's own.
+// Says reports whether the _meta has true under a key of this module's own.
 func (s *Sender) Says(key string) bool {
-	return bytes.Contains(s.Meta, []byte(path.Base(key))) && rawjson.Lookup(s.Meta, key) != nil
+	return bytes.Contains(s.Meta, []byte(path.Base(key))) && string(rawjson.Lookup(s.Meta, key)) == "true"
 }
 
 // ModelMayAnswer reports whether the call's forms go to a model, here or at a gateway.

@@ -29,12 +29,17 @@ func (s *Sender) rounds() bool {
 	return slices.Contains(roundingAgents, agent) || s.Says(metaRounded) || slices.Contains(roundingHosts, string(rawjson.Lookup(s.Client.Info, "name")))
 }
 
-// MarkRounded returns JSON that came from the sender. A large integer that it may have rounded gets an
-// exponent, with which a float still takes it, and an integer or a string refuses it as having lost digits.
-func (s *Sender) MarkRounded(sent []byte) []byte {
-	if !hasDigits(sent, exactDigits+1) || !s.rounds() {
-		return sent
+// Answer returns the sender's answer to a form, with what it may have rounded marked.
+func (s *Sender) Answer(sent []byte) []byte {
+	if hasDigits(sent, exactDigits+1) && (s.rounds() || s.Says(metaRoundedAnswers)) {
+		return markRounded(sent)
 	}
+	return sent
+}
+
+// markRounded gives an exponent to each large integer that a float may have written. A float still
+// takes it, and an integer or a string refuses it as having lost digits.
+func markRounded(sent []byte) []byte {
 	return stringOrNumber().ReplaceAllFunc(sent, func(token []byte) []byte {
 		float, err := strconv.ParseFloat(string(token), 64)
 		switch {
@@ -47,12 +52,12 @@ func (s *Sender) MarkRounded(sent []byte) []byte {
 	})
 }
 
-// ToolArguments returns the arguments, with [Sender.MarkRounded] applied to those of a client.
+// ToolArguments returns the arguments, with what a client may have rounded marked.
 func (r *Request) ToolArguments() []byte {
-	if r.Parent != nil {
-		return r.Arguments
+	if r.Parent == nil && hasDigits(r.Arguments, exactDigits+1) && r.Call.Sender().rounds() {
+		return markRounded(r.Arguments)
 	}
-	return r.Call.Sender().MarkRounded(r.Arguments)
+	return r.Arguments
 }
 
 // hasDigits reports whether text has n digits in a row. It looks at every nth byte, and around those that are digits.

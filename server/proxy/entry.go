@@ -75,10 +75,10 @@ func mayLackForms(ctx *server.Context) bool {
 	return new(protocol.ElicitParams).Needs(r.Revision(), r.ClientCapabilities()) != nil || r.Meta()[protocol.MetaVia] != nil
 }
 
-func (u *upstream) unlisted(option server.Option) []server.Entry {
+func (u *upstream) unlisted(turn int) []server.Entry {
 	var h history
 	read := func(ctx *server.Context) (protocol.Result, error) { return u.forward(ctx, &h) }
-	entry, _ := server.NewEntry(protocol.ResourceTemplate{URITemplate: Unlisted}, read, u.resourceOptions(), option) // which is valid
+	entry, _ := server.NewEntry(protocol.ResourceTemplate{URITemplate: Unlisted}, read, u.resourceOptions(), server.Fallback(turn)) // which is valid
 	return []server.Entry{entry}
 }
 

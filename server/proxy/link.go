@@ -33,21 +33,27 @@ func (u *upstream) withTrueLinks(ctx *server.Context, raw *protocol.RawResult) p
 	return result
 }
 
-// isTaken reports whether a read of a URI that the upstream may serve would reach another entry.
-// If nobody lists the URI, and nobody else has linked to it, it is this upstream's from now on.
+// linkedTurn is the turn of an upstream that has linked to a URI which nobody lists.
+const linkedTurn = 1
+
+// isTaken reports whether a read of a URI would reach another entry, though this upstream has as good a claim: both list it, or both have linked to it.
 func (u *upstream) isTaken(ctx *server.Context, uri string) bool {
 	own := u.findResource(ctx, server.KindResource, uri)
-	if len(own) == 0 || own[0].Fallback && (strings.HasPrefix(uri, "https:") || strings.HasPrefix(uri, "http:")) { // a host fetches such a link by itself
+	if len(own) == 0 || own[0].Fallback > 0 && (strings.HasPrefix(uri, "https:") || strings.HasPrefix(uri, "http:")) { // a host fetches such a link by itself
 		return false
 	}
 	found, _ := server.Serving(ctx).Find(ctx, server.KindResource, uri)
 	first := slices.IndexFunc(found, func(e server.Entry) bool {
-		return !e.Fallback && server.Index([]server.Entry{e})(server.KindResource, uri) != nil && e.VisibleTo(ctx)
+		return server.Index([]server.Entry{e})(server.KindResource, uri) != nil && e.VisibleTo(ctx)
 	})
-	if first >= 0 && !found[first].Is(own[0]) {
-		return true
+	switch {
+	case first < 0:
+	case own[0].Fallback == 0, found[first].Fallback == linkedTurn:
+		if !found[first].Is(own[0]) {
+			return true
+		}
 	}
-	if own[0].Name == Unlisted {
+	if own[0].Fallback > 0 {
 		u.links.add(uri)
 	}
 	return false

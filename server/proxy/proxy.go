@@ -171,6 +171,6 @@ func (p *Proxy) Find(ctx *server.Context, kind server.Kind, name string) ([]serv
 // fallback returns an entry for a tool or prompt that is in no list.
 func fallback(kind server.Kind, name string, handler server.Handler) ([]server.Entry, error) {
 	descriptor, _ := json.Marshal(map[string]string{"name": cmp.Or(name, "-")})
-	entry, err := server.ParseEntry(kind, descriptor, handler, server.Fallback())
+	entry, err := server.ParseEntry(kind, descriptor, handler, server.Fallback(1))
 	return []server.Entry{entry}, err
 }

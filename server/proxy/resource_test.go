@@ -162,3 +162,16 @@ func TestALinkToAnUnlistedURILeadsBackToItsServer(t *testing.T) {
 		equal(t, read(t, c, "shot://1"), "second")
 	}
 }
+
+func TestAServerMayLinkToAnothersResource(t *testing.T) {
+	gateway, index := newServer(t), newServer(t)
+	index.Tool(func() protocol.Blocks {
+		return protocol.Blocks{protocol.ResourceLink{Name: "a", URI: "doc://unlisted"}, protocol.ResourceLink{Name: "b", URI: "doc://listed"}}
+	}, server.Name("find"))
+	gateway.Resource("doc://listed", saying("listed"))
+	gateway.Mount("docs", proxy.New(client.InMemory(unlisted(t, "doc://unlisted", saying("unlisted")))))
+	gateway.Mount("index", proxy.New(client.InMemory(index)))
+	c := connect(t, gateway, protocol.Latest)
+	equal(t, say(t.Context(), c, "index_find", nil), "") // no link has become text
+	equal(t, read(t, c, "doc://unlisted")+" "+read(t, c, "doc://listed"), "unlisted listed")
+}

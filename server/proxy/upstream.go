@@ -30,7 +30,7 @@ type upstream struct {
 	logger *slog.Logger
 	lists  map[server.Kind]*list
 	others []server.Entry // the one entry for the resources that it does not list
-	linked []server.Entry // the same for those in links, and no fallback
+	linked []server.Entry // the same for those in links, which is tried before any other upstream's
 	links  links
 	turns  turns
 	quiet  atomic.Bool // a failure to connect is returned to the operator, and so is not logged
@@ -58,7 +58,7 @@ func newUpstream(p *pool, transport client.Transport, quiet bool, options ...cli
 	for kind := range listings {
 		u.lists[kind] = newList(u, kind)
 	}
-	u.others, u.linked = u.unlisted(server.Fallback()), u.unlisted(server.Options())
+	u.others, u.linked = u.unlisted(linkedTurn+1), u.unlisted(linkedTurn)
 	transport, u.isCopy = withoutLoop(transport, p.at.Prefix)
 	defaults := []client.Option{u.declare(), client.WithClientInfo(protocol.Implementation{Name: clientName, Version: "0"}), client.WithLogger(u.logger)}
 	u.conn = redial.Start(redial.Config{

@@ -55,7 +55,7 @@ func ToolsRankedBy(ranker Ranker, pinned ...string) server.Setting {
 // isSearching is false for a whole list. A gateway asks for one, since its rules would not see the target of call_tool.
 func isSearching(ctx *server.Context) bool {
 	r := ctx.Request()
-	return r.Method() != protocol.MethodListTools || rawjson.Lookup(r.Peer().Meta, protocol.MetaWhole) == nil
+	return r.Method() != protocol.MethodListTools || string(rawjson.Lookup(r.Peer().Meta, protocol.MetaWhole)) != "true"
 }
 
 func byWords(_ context.Context, tools []protocol.Tool) (Index, error) {

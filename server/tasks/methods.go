@@ -17,14 +17,14 @@ type taskParams struct {
 	Answers map[string]json.RawMessage `json:"inputResponses,omitempty"`
 }
 
-// get does not decode a task that has ended, whose result may be large.
+// get does not decode a task that has completed, whose result may be large.
 func (m *manager) get(ctx *server.Context, params taskParams) (protocol.Result, error) {
 	record, err := m.load(ctx, params.ID)
 	if err != nil {
 		return nil, err
 	}
 	const opening = `{"taskId":`
-	if rest, ended := strings.CutPrefix(record[fieldFinal], opening+`""`); ended {
+	if rest, ended := strings.CutPrefix(record[fieldFinal], opening+`""`); ended && strings.HasPrefix(rest, `,"status":"completed"`) {
 		return protocol.NewRawResult(rawjson.Compact(append(rawjson.Quote([]byte(opening), params.ID), rest...)))
 	}
 	return m.taskOf(ctx, params.ID, record)

@@ -133,6 +133,7 @@ func (m *manager) failIfOrphaned(ctx context.Context, id, state string) (string,
 	}
 	task.Error = protocol.Errorf(protocol.CodeInternalError, "The server that was running this task stopped. It was not run again, and may have taken effect.")
 	task.Status, task.StatusMessage, task.Questions, task.LastUpdatedAt = protocol.TaskFailed, task.Error.Message, nil, timestamp(time.Now())
+	task.Meta = nil
 	return m.conclude(ctx, id, task)
 }
 
