@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -33,6 +32,7 @@ type run struct {
 	id, owner string
 	key       string // of its record
 	caller    *server.Principal
+	first     string // the state that it began with
 	access    string
 	bounds    Limits
 	created   time.Time
@@ -47,7 +47,6 @@ type run struct {
 
 	saving sync.Mutex
 	saved  time.Time
-	state  string // as it was last saved
 }
 
 // start answers the request with a task, once any replica can answer for that, and then runs the rest of the call.
@@ -78,10 +77,10 @@ func (m *manager) start(ctx *server.Context, next server.Next) (protocol.Result,
 func (r *run) detach(ctx *server.Context) error {
 	r.running.Store(r.id, r)
 	reply := protocol.CreateTaskResult(r.snapshot())
-	state, _ := encode(protocol.Task(reply)) // it has no question or result yet
+	r.first, _ = encode(protocol.Task(reply)) // it has no question or result yet
 	err := r.renewLease(ctx)
 	if err == nil {
-		err = r.put(ctx, state)
+		err = r.put(ctx, r.first)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -178,13 +177,12 @@ func (r *run) snapshot() protocol.Task {
 	return task
 }
 
-// put renews the record, with a new state or else the last.
 func (r *run) put(ctx context.Context, state string) error {
 	r.saving.Lock()
 	defer r.saving.Unlock()
-	r.saved, r.state = time.Now(), cmp.Or(state, r.state)
+	r.saved = time.Now()
 	fields := ownerFields(r.caller)
-	if fields[fieldState] = r.state; r.access != "" { // each time, since the store may have lost the record
+	if fields[fieldState] = state; r.access != "" { // each time, since the store may have lost the record
 		fields[fieldAccess] = r.access
 	}
 	return r.server.Store().Put(ctx, r.key, fields, r.bounds.KeepFor)
@@ -259,12 +257,12 @@ func (r *run) closeQuestion(ctx context.Context, key string) {
 func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	close(r.ended)
 	r.mu.Lock()
-	if r.untended != nil {
-		r.untended.Stop()
-	}
+	brief := r.untended != nil && r.untended.Stop()
 	r.mu.Unlock()
-	final := r.snapshot()
-	final.Questions, final.Meta, final.LastUpdatedAt = nil, nil, timestamp(time.Now())
+	final, last := r.snapshot(), r.first
+	if final.Questions, final.Meta, final.LastUpdatedAt = nil, nil, timestamp(time.Now()); !brief {
+		last, _ = encode(final) // it has no question or result
+	}
 	switch {
 	case failure == nil:
 		final.Status, final.StatusMessage, final.Result = protocol.TaskCompleted, "", result
@@ -286,13 +284,13 @@ func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 		}
 	})
 	defer r.running.Delete(r.id)
-	for giveUp := time.Now().Add(r.bounds.KeepFor); r.record(final) != nil && time.Now().Before(giveUp); {
+	for giveUp := time.Now().Add(r.bounds.KeepFor); r.record(last, final) != nil && time.Now().Before(giveUp); {
 		time.Sleep(retryEvery)
 	}
 }
 
-func (r *run) record(final protocol.Task) error {
-	err := r.put(context.Background(), "")
+func (r *run) record(last string, final protocol.Task) error {
+	err := r.put(context.Background(), last)
 	if err == nil {
 		_, err = r.conclude(context.Background(), r.id, final)
 	}

@@ -354,3 +354,26 @@ func TestLimitsAddUp(t *testing.T) {
 		p.expect(id, "limit of 1s", `"ttlMs":61000`)
 	})
 }
+
+func TestAnOrphanThatHadReportedProgressStaysReadable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dead, heir := newServer(t, tasks.Limits{}), newServer(t, tasks.Limits{})
+		id := dial(t, dead, "ada").start("work", `{"seconds":20}`)
+		c, err := client.Connect(server.Authenticated(t.Context(), &server.Principal{Subject: "ada"}), client.InMemory(heir))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		time.Sleep(10 * time.Second)
+		key := fmt.Sprintf("%s/v1/%x", protocol.ExtensionTasks, sha256.Sum256([]byte(id)))
+		record, _ := dead.Store().Get(t.Context(), key)
+		_ = heir.Store().Put(t.Context(), key, record, time.Hour)
+		for range 2 {
+			var task protocol.Task
+			if err := c.Do(t.Context(), protocol.MethodGetTask, &protocol.TaskParams{ID: id}, &task); err != nil || task.Status != protocol.TaskFailed {
+				t.Errorf("got %v, %v; want a failed task", task.Status, err)
+			}
+		}
+		time.Sleep(20 * time.Second)
+	})
+}
