@@ -13,7 +13,7 @@ import (
 
 // anyValue writes a value by the plan of its type, and checks no constraint: that is for the server.
 var anyValue = sync.OnceValue(func() *schema.Output {
-	out, _ := schema.NewOutput(reflect.TypeFor[any](), schema.Options{BareIntegers: true})
+	out, _ := schema.NewOutput(reflect.TypeFor[any](), schema.Options{BareIntegers: true, OmitUnset: true})
 	return out
 })
 

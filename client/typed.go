@@ -44,14 +44,14 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 		}
 		return value, nil
 	}
-	if t := pointee(reflect.TypeFor[T]()); data == nil && t.Kind() == reflect.String && !readsItself(t) {
+	if t := pointee(reflect.TypeFor[T]()); data == nil && t.Kind() == reflect.String && (!readsItself(t) || !json.Valid([]byte(Text(result)))) {
 		data = rawjson.Quote(nil, Text(result))
 	}
 	if data == nil {
 		data = bytes.TrimSpace([]byte(Text(result)))
 	}
 	if err := decodeValue(data, &value); err != nil {
-		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result is not a %T: %w", value, err))
+		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result is not a %v: %w", reflect.TypeFor[T](), err))
 	}
 	return value, nil
 }
@@ -63,7 +63,7 @@ func decodeValue[T any](data []byte, value *T) error {
 	switch t := pointee(reflect.TypeFor[T]()); {
 	case first == nil:
 		first, second = data, nil
-	case t.Kind() == reflect.Map || readsItself(t) || column.Of(t) != nil:
+	case t.Kind() == reflect.Map || readsItself(t) || column.Of(t) != nil && column.Of(t).Value.Index != nil:
 	case t.Kind() == reflect.Struct && hasResultField(t) && rawjson.Lookup(first, "Result") == nil: // or else that is the field, inside a wrapping
 		first, second = second, first
 	default:

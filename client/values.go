@@ -53,11 +53,18 @@ func unmarshalValue[T any](data []byte, value *T) error {
 		return nil
 	}
 	*value = *new(T)
-	return unmarshalParts(data, value)
+	return unmarshalParts(data, value, nil)
 }
 
-func unmarshalParts(data []byte, pointer any) error {
-	return jsonv2.Unmarshal(data, pointer, valueOptions, jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(jsonv2.UnmarshalFromFunc(unmarshalPart), valueUnmarshalers)))
+// unmarshalParts gives each part to unmarshalPart, but for the one that except points to.
+func unmarshalParts(data []byte, pointer, except any) error {
+	part := jsonv2.UnmarshalFromFunc(func(d *jsontext.Decoder, pointer any) error {
+		if pointer == except {
+			return errors.ErrUnsupported
+		}
+		return unmarshalPart(d, pointer)
+	})
+	return jsonv2.Unmarshal(data, pointer, valueOptions, jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(part, valueUnmarshalers)))
 }
 
 // unmarshalPart reads a large integer from its string, a date, a column from its value or null, and what package protocol forgives.
@@ -70,6 +77,12 @@ func unmarshalPart(d *jsontext.Decoder, pointer any) error {
 	case isNullable(v.Type()) && d.PeekKind() != 'n':
 		v.FieldByName("Set").SetBool(true)
 		return jsonv2.UnmarshalDecode(d, v.FieldByName("Value").Addr().Interface())
+	case v.Kind() == reflect.Map && v.Type().Implements(reflect.TypeFor[interface{ IsSpecified() bool }]()) && v.Type().Key() == reflect.TypeFor[bool]() && d.PeekKind() != 'n': // oapi-codegen's Nullable
+		value := reflect.New(v.Type().Elem())
+		v.Set(reflect.MakeMap(v.Type()))
+		err := jsonv2.UnmarshalDecode(d, value.Interface())
+		v.SetMapIndex(reflect.ValueOf(true), value.Elem())
+		return err
 	case v.Type() == reflect.TypeFor[[]byte]() && d.PeekKind() == '"', (v.Type() == reflect.TypeFor[int]() || v.Type() == reflect.TypeFor[int64]()) && d.PeekKind() == '0':
 		data, err := d.ReadValue()
 		if err != nil {
@@ -108,9 +121,9 @@ func unmarshalColumn(d *jsontext.Decoder, c *column.Column, v reflect.Value) err
 		return jsonv2.Unmarshal(data, v.Addr().Interface(), valueOptions)
 	}
 	if v.FieldByIndex(c.Valid).SetBool(true); c.Value.Index != nil {
-		return unmarshalParts(data, v.FieldByIndex(c.Value.Index).Addr().Interface())
+		return unmarshalParts(data, v.FieldByIndex(c.Value.Index).Addr().Interface(), nil)
 	}
-	return jsonv2.Unmarshal(data, v.Addr().Interface(), valueOptions)
+	return unmarshalParts(data, v.Addr().Interface(), v.Addr().Interface())
 }
 
 var hasColumn = perType(func(t reflect.Type) bool {

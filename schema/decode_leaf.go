@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"reflect"
 	"strconv"
@@ -69,7 +70,14 @@ func (d *decoder) leaf(n *node, value []byte, v reflect.Value) {
 
 func (d *decoder) unmarshal(n *node, value []byte, v reflect.Value) {
 	// The method gets a copy, since some keep what they are given.
-	if err := rawjson.Unmarshal(bytes.Clone(value), pointerTo(v)); err != nil {
+	err := rawjson.Unmarshal(bytes.Clone(value), pointerTo(v))
+	if err != nil && value[0] == '"' {
+		if bare, ok := loose.Convert(value, loose.Real|loose.Boolean|loose.Object); ok { // as a prompt's argument arrives
+			v.SetZero()
+			value, err = bare, rawjson.Unmarshal(bytes.Clone(bare), pointerTo(v))
+		}
+	}
+	if err != nil {
 		if wrapper, ok := errors.AsType[*jsonv2.SemanticError](err); ok && wrapper.Err != nil {
 			err = wrapper.Err
 		}
@@ -93,6 +101,10 @@ func (d *decoder) number(n *node, value []byte, v reflect.Value) {
 	number, ok := loose.Convert(value, want)
 	if !ok {
 		loose.Refuse(&d.List, n.expectation(), value)
+		return
+	}
+	if n.typ == reflect.TypeFor[fs.FileMode]() && len(value) > len(`"00"`) && bytes.HasPrefix(value, []byte(`"0`)) {
+		d.Expected("a decimal integer, such as 420 for the octal 0644", value)
 		return
 	}
 	if !setNumber(n, number, v) {

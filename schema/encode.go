@@ -32,6 +32,7 @@ type encoder struct {
 type style struct {
 	unchecked    bool // another schema checks the value
 	bareIntegers bool // it writes even large ones as numbers
+	omitUnset    bool // it leaves out a field that was not set, if null would say more
 }
 
 // foreignSchema is the style under a schema that was not derived from the plan.
@@ -153,7 +154,7 @@ func (e *encoder) fields(o *object, v reflect.Value) {
 	for i := 0; i < len(o.fields) && e.Len() == 0; i++ {
 		f := &o.fields[i]
 		value, err := v.FieldByIndexErr(f.index) // fails at a nil embedded pointer
-		if err != nil || f.omitEmpty && isEmpty(value) || f.omitZero && isZero(value) {
+		if err != nil || f.omitEmpty && isEmpty(value) || f.omitZero && isZero(value) || e.omitUnset && f.node.isUnset(value) {
 			if f.required && !e.unchecked {
 				e.Missing(f.name, "")
 			}

@@ -116,7 +116,7 @@ func checkControl(property []byte) error {
 			return errors.New("the only list that a form can show is a multiple choice; use a slice of a string enum")
 		}
 	default:
-		return errors.New("a form is flat; use a string, a number, a bool, a string enum or a slice of one")
+		return errors.New("a form is flat; use a string, a number, a bool, a string enum or a slice of one, or map this type to one with server.WithType")
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"github.com/mcpfunc/mcpfunc/internal/column"
 	"github.com/mcpfunc/mcpfunc/schema/internal/loose"
 )
 
@@ -69,7 +70,16 @@ func (n *node) mayBeLarge() bool {
 	if n.kind == kindInt || n.kind == kindUint {
 		return n.typ.Bits() == 64
 	}
-	return n.kind == kindNumber || n.kind == kindCustom && n.keywords.Type == "integer"
+	return n.kind == kindNumber || n.kind == kindCustom && (n.keywords.Type == "integer" || n.isDecimalColumn())
+}
+
+// isDecimalColumn reports whether n is a column that writes numbers of any size, as pgtype.Numeric does.
+func (n *node) isDecimalColumn() bool {
+	s := &n.keywords
+	if len(s.AnyOf) > 0 {
+		s = s.AnyOf[0]
+	}
+	return s.Type == "number" && n.nullable && n.opaque && column.Of(n.typ) != nil && column.Of(n.typ).Value.Index == nil
 }
 
 // isLarge reports whether a JSON value is an integer, in digits, beyond those that a float64 holds exactly.

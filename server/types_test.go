@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"reflect"
 	"strconv"
 	"strings"
@@ -405,4 +406,24 @@ func TestRowsAndNullablesComeBackWhole(t *testing.T) {
 	got, err := client.Call[row](t.Context(), servertest.Connect(t, s).Client, "row", nil)
 	check(t, err)
 	equal(t, fmt.Sprint(got), fmt.Sprint(want))
+}
+
+// An epoch reads only a bare number.
+type epoch struct{ seconds float64 }
+
+func (e *epoch) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &e.seconds) }
+
+func TestALibrarysArguments(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func(in struct {
+		Context context.Context `json:"-"`
+		Mode    fs.FileMode     `json:"mode"`
+	}) string {
+		return in.Mode.String()
+	}, server.Name("chmod"))
+	s.Resource("at://{moment}", func(e epoch) string { return fmt.Sprint(e.seconds) }, server.Params("moment"))
+	c := direct.connect(t, s)
+	equal(t, say(t, c, "chmod", `{"mode":420}`), "-rw-r--r--")
+	mentions(t, say(t, c, "chmod", `{"mode":"0644"}`), "isError", "420 for the octal 0644")
+	equal(t, read(t, c, "at://17.5"), "17.5")
 }

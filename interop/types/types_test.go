@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"math/big"
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
@@ -234,5 +235,46 @@ func TestBothTypeScriptClientsAcceptEveryResult(t *testing.T) {
 	got := rig.RunJSON[[]string](t, rig.Command(t, "node", "call.js", serve(t), "["+strings.Join(calls, ",")+"]"))
 	if diff := cmp.Diff(append(want, want...), got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func echo[T any](t *testing.T, value T) T {
+	s := server.New("echo")
+	s.Tool(func(h holder[T]) holder[T] { return h }, server.Name("echo"))
+	return servertest.Call[holder[T]](servertest.Connect(t, s), "echo", holder[T]{value}).V
+}
+
+func TestLargeValuesComeBackThroughTheClient(t *testing.T) {
+	interval := pgtype.Interval{Microseconds: 1 << 60, Days: 1, Valid: true}
+	if got := echo(t, interval); got != interval {
+		t.Errorf("got %v, want %v", got, interval)
+	}
+	if got := echo(t, nullable.NewNullableWithValue(time.Second)).MustGet(); got != time.Second {
+		t.Errorf("got %v, want 1s", got)
+	}
+	id := pgtype.Numeric{Int: big.NewInt(1234567890123456789), Valid: true}
+	if got := echo(t, id); got.Int.Cmp(id.Int) != 0 {
+		t.Errorf("got %v, want %v", got, id)
+	}
+	s := server.New("id")
+	s.Tool(func() pgtype.Numeric { return id }, server.Name("id"))
+	if got := servertest.Connect(t, s).Call("id", nil); got != `{"result":"1234567890123456789"}` {
+		t.Errorf("a JavaScript host would round %s", got)
+	}
+}
+
+func TestWhatIsUnsetIsNotCleared(t *testing.T) {
+	type patch struct {
+		Note  *sql.NullString        `json:"note"`
+		Title *pgtype.Text           `json:"title"`
+		Count nullable.Nullable[int] `json:"count"`
+	}
+	s := server.New("patch")
+	s.Tool(func(ctx *server.Context, _ patch) string { return string(ctx.Request().Arguments()) }, server.Name("patch"))
+	c := servertest.Connect(t, s)
+	for want, sent := range map[string]patch{`{}`: {}, `{"note":null,"count":null}`: {Note: new(sql.NullString), Count: nullable.NewNullNullable[int]()}} {
+		if got := c.Call("patch", sent); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

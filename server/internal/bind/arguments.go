@@ -106,7 +106,9 @@ func (b *Binder) holdsAll(t reflect.Type, o *Options) bool {
 
 // findInjected looks in an argument for a type that only the framework may fill.
 func (b *Binder) findInjected(t reflect.Type, seen map[reflect.Type]bool) (path string, found reflect.Type) {
-	if b.roleOf(t) != roleArgument || t == reflect.TypeFor[mcp.Context]() || t == b.Server.Type().Elem() {
+	if b.Types.IsMapped(t) {
+		return "", nil
+	} else if b.roleOf(t) != roleArgument || t == reflect.TypeFor[mcp.Context]() || t == b.Server.Type().Elem() {
 		return "", t
 	}
 	if seen[t] {
@@ -119,7 +121,8 @@ func (b *Binder) findInjected(t reflect.Type, seen map[reflect.Type]bool) (path 
 	case reflect.Struct:
 		seen[t] = true
 		for field := range t.Fields() {
-			if !field.IsExported() && !field.Anonymous {
+			// A library's struct may have a context.Context that JSON leaves out, as Stripe's do.
+			if !field.IsExported() && !field.Anonymous || field.Tag.Get("json") == "-" && b.roleOf(field.Type) == roleStandardContext {
 				continue
 			}
 			if path, found := b.findInjected(field.Type, seen); found != nil {

@@ -116,7 +116,7 @@ func (h *Handler) newOutput() (err error) {
 // Encode returns arguments as a tool of this server reads them.
 func (b *Binder) Encode(arguments any) (encoded []byte, err error) {
 	if v := reflect.ValueOf(arguments); v.IsValid() {
-		output, err := compiled(b, v.Type(), schema.Options{Source: b.Source, Types: b.Types, BareIntegers: true}, schema.NewOutput)
+		output, err := compiled(b, v.Type(), schema.Options{Source: b.Source, Types: b.Types, BareIntegers: true, OmitUnset: true}, schema.NewOutput)
 		if err == nil {
 			encoded, err = output.AppendBare(nil, v)
 		}
