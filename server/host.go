@@ -23,7 +23,14 @@ func (s host) Lifespan(t reflect.Type) (reflect.Value, bool) { return s.binder.L
 
 func (s host) EncodeArguments(v any) ([]byte, error) { return s.binder.Encode(v) }
 
-func (s host) Admit(r *call.Request) error { return s.admitAs(r, 0) }
+// Admit lets no catalog's entry stand for a hidden func.
+func (s host) Admit(r *call.Request) error {
+	funcs, _ := s.gather(nil, From(r), KindResource, r.Name, local)
+	if !slices.ContainsFunc(funcs, func(e *entrySpec) bool { return e.match(r) }) {
+		return s.admitAs(r, 0)
+	}
+	return s.admitAs(r, len(funcs))
+}
 
 func (s host) Readmit(retry *call.Request, entry call.Rules) error {
 	if retry = s.routed(retry); entry != nil {
@@ -35,7 +42,7 @@ func (s host) Readmit(retry *call.Request, entry call.Rules) error {
 		return err
 	}
 	retry.Context = withoutMiddleware(retry.Context)
-	return s.Admit(retry)
+	return s.admitAs(retry, 0)
 }
 
 func (s host) Match(r *call.Request) *call.Request {
@@ -63,7 +70,7 @@ func (s host) ifReadable(read *call.Request, then func(*Context, *entrySpec) (en
 		return err == nil && s.isLocal()
 	}
 	_, err = s.reach(From(checking(read)), KindResource, read.Name, func(ctx *Context, e *entrySpec) (protocol.Result, error) {
-		if e.key != best.key {
+		if e.key != best.key || (e.fn == nil) != (best.fn == nil) { // a catalog's entry does not stand for a hidden func
 			return nil, ErrNotFound
 		}
 		err := e.checkGuards(ctx)

@@ -175,3 +175,20 @@ func TestAServerMayLinkToAnothersResource(t *testing.T) {
 	equal(t, say(t.Context(), c, "index_find", nil), "") // no link has become text
 	equal(t, read(t, c, "doc://unlisted")+" "+read(t, c, "doc://listed"), "unlisted listed")
 }
+
+func TestAnUpstreamsTemplateDoesNotStandForAHiddenFunc(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		up, echo := newServer(t), func(tenant string) string { return tenant }
+		up.Resource("bills://{tenant}", echo, server.Params("tenant"))
+		s := gatewayTo(t, client.InMemory(up), modern)
+		s.Resource("bills://{tenant}", echo, server.Params("tenant"), server.VisibleIf(func(*server.Context) bool { return false }))
+		s.Tool(func(ctx *server.Context) error { return ctx.CheckResource("bills://acme") }, server.Name("check"))
+		c := connect(t, s, modern)
+		mentions(t, say(t.Context(), c, "check", nil), "isError", "not found")
+		updates, err := c.Listen(t.Context(), protocol.Filter{URIs: []string{"bills://acme"}})
+		check(t, err)
+		drain(updates)
+		s.NotifyResourceUpdated("bills://acme")
+		equal(t, arrives(updates), false)
+	})
+}
