@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
@@ -115,6 +116,9 @@ func (c *Client) serve(s *session, owner *exchange, m *jsonrpc.Message) {
 		}
 		if err := c.sendAnswer(withValues(wanted, values), outgoing{session: s, line: line}); err != nil && wanted.Err() == nil {
 			c.logger.Warn("could not send an answer", "error", c.fail("", "", err))
+			if status := asError(err).Status; owner != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+				owner.fail(mayHaveRun(err)) // the server would wait for the answer
+			}
 		}
 	}()
 }

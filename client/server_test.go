@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
@@ -162,4 +165,22 @@ func useStreams(t *testing.T, c *client.Client) {
 	wantError(t, err, "tools/call wait", context.Canceled)
 	_, err = c.CallTool(t.Context(), "await_stop", nil)
 	equal(t, err, nil)
+}
+
+func TestARefusedAnswerFailsItsCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, expired := server.New("shop", server.WithLogger(quiet)), new(atomic.Bool)
+		defer s.Shutdown(t.Context()) //nolint:errcheck // the call may still be paused
+		s.Tool(func(ctx *server.Context) error { expired.Store(true); return ctx.Elicit("Sure?", nil) }, server.Name("work"))
+		c := connect(t, web(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if expired.Load() {
+				w.WriteHeader(http.StatusUnauthorized)
+				return
+			}
+			s.Handler().ServeHTTP(w, r)
+		})), client.WithRevision(protocol.LatestHandshake), eliciting(accept))
+		began, err := time.Now(), work(t, c)
+		equal(t, wantError(t, err, "401").Status, http.StatusUnauthorized)
+		equal(t, time.Since(began), 0)
+	})
 }
