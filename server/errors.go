@@ -20,6 +20,15 @@ var ErrNotFound = call.ErrNotFound
 // reads. The text of any other error goes to the log alone.
 func Errorf(format string, args ...any) error { return call.Publicf(format, args...) }
 
+// Uncertain marks a failure after which the call's effects may stand, such as a payment that got no reply.
+// The caller is told "The call may have taken effect.", with no code or status that invites a retry.
+func Uncertain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return call.Uncertain(err)
+}
+
 // Refuse returns an error that fails the request with failure and, over HTTP, with a status and headers of its own.
 func Refuse(failure *protocol.Error, status int, header http.Header) error {
 	if failure == nil || status != 0 && (status < 200 || status > 599) {

@@ -118,6 +118,9 @@ func (q *questions) deliver(ctx *server.Context, replica string, d delivery) (la
 		return last, nil
 	}
 	if record, _ := q.kept.Get(ctx, d.Handle, fieldEnd); record[fieldEnd] != "" && receive([]byte(record[fieldEnd])) == nil {
+		if last.Failure != nil {
+			last.Failure.Message = "The call that asked was stopped before it got this answer. " + last.Failure.Message
+		}
 		return last, nil
 	}
 	return nil, cmp.Or(err, errAnswered)

@@ -66,7 +66,7 @@ type question struct {
 	answer chan delivery
 }
 
-var errTask = server.Errorf("This host cannot show a form, and a task cannot ask through the model: %w", server.ErrUnsupported)
+var errTask = server.Errorf("This task needs a form, and %w. Call the tool from a host that shows forms, or not as a task.", server.ErrUnsupported)
 
 func (c *conversation) ask(ctx context.Context, asked protocol.Question) (json.RawMessage, error) {
 	q := &question{c, handle.New(), asked, make(chan delivery, 1)}

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/tasks"
 )
 
 // explain passes on an upstream's answer. Of any other failure the caller learns only which server it was, and whether the call ran.
@@ -18,11 +19,14 @@ func (u *upstream) explain(ctx *server.Context, c *client.Client, err error) err
 	if err == nil {
 		return nil
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	ran := !errors.Is(err, client.ErrNotRun)
+	if cause := context.Cause(ctx); cause != nil {
+		if c != nil && ran && ctx.Request().Method() == protocol.MethodCallTool && !errors.Is(cause, tasks.ErrCancelled) {
+			return server.Uncertain(cause) // the upstream may not heed the cancellation
+		}
+		return cause
 	}
 	u.conn.Report(c, err)
-	ran := !errors.Is(err, client.ErrNotRun)
 	if answer, ok := errors.AsType[*client.Error](err); ok {
 		failure := &protocol.Error{Code: answer.Code, Message: answer.Message, Data: answer.Data}
 		switch {
@@ -64,7 +68,9 @@ const codeOfTransport = -32000
 
 // isAboutTheRequest is false of an error about the proxy's own connection or credentials, which a caller would take for its own.
 func isAboutTheRequest(answer *client.Error) bool {
-	if !answer.Answered() || answer.Code == codeOfTransport && answer.Status == http.StatusBadRequest {
+	if answer.Method == protocol.MethodGetTask || answer.Method == protocol.MethodUpdateTask { // the proxy's own, for a call that has begun
+		return false
+	} else if !answer.Answered() || answer.Code == codeOfTransport && answer.Status == http.StatusBadRequest {
 		return false
 	}
 	switch answer.Code {

@@ -18,6 +18,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/proxy"
+	"github.com/mcpfunc/mcpfunc/server/tasks"
 )
 
 func TestAChildThatDiesComesBackAndNoCallIsRepeated(t *testing.T) {
@@ -282,5 +283,43 @@ func TestAReplyOverTheLimitIsNamed(t *testing.T) {
 	c := connect(t, s, modern)
 	for _, tool := range []string{"pipe_dump", "web_dump"} {
 		mentions(t, say(t.Context(), c, tool, nil), "over the gateway's size limit")
+	}
+}
+
+func TestAnInterruptedCallMayHaveRunUpstream(t *testing.T) {
+	for name, stop := range map[string]func(*server.Server){
+		"timeout": func(*server.Server) {},
+		"shutdown": func(s *server.Server) {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			_ = s.Shutdown(ctx)
+		},
+	} {
+		bubble(t, name, func(t *testing.T) {
+			up := newServer(t)
+			up.Tool(func() { time.Sleep(4 * time.Second) }, server.Name("pay"))
+			s := gatewayTo(t, client.InMemory(up), modern, server.Timeout(3*time.Second))
+			c := connect(t, s, modern)
+			time.AfterFunc(time.Second, func() { stop(s) })
+			mentions(t, say(t.Context(), c, "up_pay", nil), "isError", "may have taken effect")
+			time.Sleep(time.Minute)
+		})
+	}
+}
+
+func TestATaskThatAnUpstreamHasLostMayHaveRun(t *testing.T) {
+	for _, caller := range []protocol.Revision{modern, handshake} {
+		bubble(t, string(caller), func(t *testing.T) {
+			up := newServer(t)
+			up.Tool(saying("paid"), server.Name("pay"), tasks.Required())
+			up.Use(func(ctx *server.Context, next server.Next) (protocol.Result, error) {
+				if ctx.Request().Method() == protocol.MethodGetTask {
+					return nil, server.ErrNotFound
+				}
+				return next(ctx)
+			})
+			c := connect(t, gatewayTo(t, client.InMemory(up), modern), caller)
+			equal(t, say(t.Context(), c, "up_pay", nil), `isError: The server "up" failed. The call may have taken effect.`)
+		})
 	}
 }

@@ -24,7 +24,8 @@ const (
 	saveGap    = 20 * time.Millisecond // the least time between two saves, for each 64 KiB
 )
 
-var errCancelled = server.Errorf("The caller cancelled the task: %w", context.Canceled)
+// ErrCancelled is the cause with which a task's Context ends when its caller cancels it.
+var ErrCancelled = server.Errorf("The caller cancelled the task: %w", context.Canceled)
 
 // A run is a task in the process that runs it.
 type run struct {
@@ -113,7 +114,7 @@ func (r *run) tend(stop context.CancelCauseFunc) {
 		stop(server.Errorf("The task ran for longer than the limit of %v: %w", r.bounds.RunFor, context.DeadlineExceeded))
 	})
 	defer limit.Stop()
-	cancel, event := func() { stop(errCancelled) }, subscriptions.Event{Kind: kindMail, Key: r.id}
+	cancel, event := func() { stop(ErrCancelled) }, subscriptions.Event{Kind: kindMail, Key: r.id}
 	mail := r.server.Subscribe(event)
 	defer mail.Close()
 	mail.Offer(event) // for any that came before
@@ -266,7 +267,7 @@ func (r *run) done(result json.RawMessage, failure *protocol.Error) {
 	switch {
 	case failure == nil:
 		final.Status, final.StatusMessage, final.Result = protocol.TaskCompleted, "", result
-	case failure.Message == errCancelled.Error(): // and not that it may have taken effect
+	case failure.Message == ErrCancelled.Error(): // and not that it may have taken effect
 		final.Status, final.StatusMessage = protocol.TaskCancelled, ""
 	default:
 		final.Status, final.StatusMessage, final.Error = protocol.TaskFailed, failure.Message, failure
