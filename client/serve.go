@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/jsonrpc"
@@ -116,12 +117,15 @@ func (c *Client) serve(s *session, owner *exchange, m *jsonrpc.Message) {
 		}
 		if err := c.sendAnswer(withValues(wanted, values), outgoing{session: s, line: line}); err != nil && wanted.Err() == nil {
 			c.logger.Warn("could not send an answer", "error", c.fail("", "", err))
-			if status := asError(err).Status; owner != nil && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+			if status := asError(err).Status; owner != nil && slices.Contains(finalRefusals, status) {
 				owner.fail(mayHaveRun(err)) // the server would wait for the answer
 			}
 		}
 	}()
 }
+
+// finalRefusals show that the server has not read an answer. After a 400, it may only have stopped waiting.
+var finalRefusals = []int{http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestEntityTooLarge}
 
 // sendAnswer repeats an answer that was lost on the way, as with a replica that died. A server takes only the first copy.
 func (c *Client) sendAnswer(ctx context.Context, m outgoing) error {

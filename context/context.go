@@ -127,7 +127,7 @@ func serveNested[T any](r *call.Request) (*T, error) {
 }
 
 // CheckResource returns the error with which the access rules would refuse the
-// caller a read of uri, or nil. It does not run the resource, nor any middleware but that of a mounted server.
+// caller the resource that fits uri best, or nil. It does not run the resource, nor any middleware but that of a mounted server.
 func (c *Context) CheckResource(uri string) error {
 	return c.request.Host.Admit(c.request.Reading(c, uri))
 }

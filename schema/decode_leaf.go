@@ -73,8 +73,9 @@ func (d *decoder) unmarshal(n *node, value []byte, v reflect.Value) {
 	err := rawjson.Unmarshal(bytes.Clone(value), pointerTo(v))
 	if err != nil && value[0] == '"' {
 		if bare, ok := loose.Convert(value, loose.Real|loose.Boolean|loose.Object); ok { // as a prompt's argument arrives
-			v.SetZero()
-			value, err = bare, rawjson.Unmarshal(bytes.Clone(bare), pointerTo(v))
+			if v.SetZero(); rawjson.Unmarshal(bytes.Clone(bare), pointerTo(v)) == nil {
+				value, err = bare, nil
+			}
 		}
 	}
 	if err != nil {

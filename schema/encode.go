@@ -154,8 +154,8 @@ func (e *encoder) fields(o *object, v reflect.Value) {
 	for i := 0; i < len(o.fields) && e.Len() == 0; i++ {
 		f := &o.fields[i]
 		value, err := v.FieldByIndexErr(f.index) // fails at a nil embedded pointer
-		if err != nil || f.omitEmpty && isEmpty(value) || f.omitZero && isZero(value) || e.omitUnset && f.node.isUnset(value) {
-			if f.required && !e.unchecked {
+		if err != nil || f.omitEmpty && isEmpty(value) || f.omitZero && isZero(value) || e.omitUnset && f.isUnset(value) {
+			if f.required && !e.unchecked && !e.omitUnset {
 				e.Missing(f.name, "")
 			}
 			continue

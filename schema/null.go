@@ -144,8 +144,9 @@ func putOnly(m reflect.Value, key bool, value reflect.Value) {
 }
 
 // isUnset reports whether v is the nil of a type that tells null from absence.
-func (n *node) isUnset(v reflect.Value) bool {
-	return (n.kind == kindPointer && n.elem.nullable || n.kind == kindMapped && n.optional && v.Kind() == reflect.Map) && v.IsNil()
+func (f *field) isUnset(v reflect.Value) bool {
+	n := f.node
+	return (n.kind == kindPointer && n.elem.nullable && !f.required || n.kind == kindMapped && n.optional && v.Kind() == reflect.Map) && v.IsNil()
 }
 
 // noteNull marks a type with JSON methods that reads or writes null as a value of its own.

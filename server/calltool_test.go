@@ -1,12 +1,14 @@
 package server_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -112,4 +114,26 @@ func TestARefusedReadDoesNotRepeatItsCaller(t *testing.T) {
 	defer c.Close()
 	mentions(t, say(t, c, "order", "{}"), "isError", "Busy.")
 	equal(t, orders.Load(), 1)
+}
+
+func TestABroaderTemplateDoesNotPassTheCheckOfAHiddenResource(t *testing.T) {
+	s := newServer(t)
+	s.Resource("pay://roll", returning("secret"), server.VisibleIf(func(*server.Context) bool { return false }))
+	s.Resource("pay://{+rest}", func(string) string { return "" }, server.Params("rest"))
+	s.Tool(func(ctx *server.Context, uri string) error { return ctx.CheckResource(uri) }, server.Name("check"), server.Params("uri"))
+	c := direct.connect(t, s)
+	mentions(t, say(t, c, "check", `{"uri":"pay://roll"}`), "isError", "not found")
+	equal(t, say(t, c, "check", `{"uri":"pay://day"}`), "")
+}
+
+func TestUncertainIsSaidOnce(t *testing.T) {
+	s := newServer(t)
+	s.Tool(func(ctx context.Context) error {
+		<-ctx.Done()
+		return server.Uncertain(fmt.Errorf("POST /pay: %w", ctx.Err()))
+	}, server.Name("late"), server.Timeout(time.Millisecond))
+	s.Tool(func() error { return server.Errorf("Paying: %w", server.Uncertain(server.Errorf("no reply."))) }, server.Name("wrapped"))
+	c := direct.connect(t, s)
+	equal(t, say(t, c, "late", "{}"), "isError: Timed out after 1ms. The call may have taken effect.")
+	equal(t, say(t, c, "wrapped", "{}"), "isError: Paying: no reply. The call may have taken effect.")
 }

@@ -112,17 +112,18 @@ func (s *Server) reach(ctx *Context, kind Kind, name string, use func(*Context, 
 				continue
 			}
 			result, reached, err := protocol.Result(nil), true, error(nil)
+			sharesTurn := e.fallback > 0 && len(rest) > 0 && rest[0].fallback == e.fallback
 			if e.hasMiddlewareInside() {
 				for len(rest) > 0 && e.comesAlongside(rest[0]) {
 					rest = rest[1:]
 				}
 				result, reached, err = reachInside(ctx, found[:len(found)-len(rest)], errUnknown(kind, name), use)
-			} else if e.fallback > 0 && len(rest) > 0 && kind == KindResource {
+			} else if sharesTurn && kind == KindResource {
 				result, err = timed(fallbackTimeout, func(ctx *Context) (protocol.Result, error) { return use(ctx, e) })(ctx)
 			} else {
 				result, err = use(ctx, e)
 			}
-			if reached && (err == nil || e.fallback == 0 || errors.Is(err, ErrInputRequired) || ctx.Err() != nil) {
+			if reached && (err == nil || e.fallback == 0 || !givesWay(kind, err, sharesTurn || len(rest) == 0) || ctx.Err() != nil) {
 				return result, err
 			}
 			if found = rest; failure == nil && !errors.Is(err, ErrNotFound) {
@@ -134,6 +135,16 @@ func (s *Server) reach(ctx *Context, kind Kind, name string, use func(*Context, 
 		return nil, failure
 	}
 	return nil, errUnknown(kind, name)
+}
+
+// givesWay reports whether a fallback's failure leaves the request to the next. Only one that lacks the name gives way to a later turn.
+func givesWay(kind Kind, err error, withinTurn bool) bool {
+	if errors.Is(err, ErrInputRequired) || call.IsUncertain(err) {
+		return false
+	} else if failure, ok := errors.AsType[*protocol.Error](err); ok && kind == KindTool { // after any other, the tool may have run
+		return failure.Code == protocol.CodeInvalidParams
+	}
+	return withinTurn || errors.Is(err, ErrNotFound)
 }
 
 // fallbackTimeout keeps a fallback that hangs from holding up the next for long.

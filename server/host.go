@@ -23,13 +23,14 @@ func (s host) Lifespan(t reflect.Type) (reflect.Value, bool) { return s.binder.L
 
 func (s host) EncodeArguments(v any) ([]byte, error) { return s.binder.Encode(v) }
 
-// Admit lets no catalog's entry stand for a hidden func.
+// Admit judges a read by the func that fits its URI best, if there is one. No other entry stands for that.
 func (s host) Admit(r *call.Request) error {
 	funcs, _ := s.gather(nil, From(r), KindResource, r.Name, local)
-	if !slices.ContainsFunc(funcs, func(e *entrySpec) bool { return e.match(r) }) {
-		return s.admitAs(r, 0)
+	place := 1 + slices.IndexFunc(funcs, func(e *entrySpec) bool { return e.match(r) })
+	for place > 0 && place < len(funcs) && funcs[place].key == funcs[place-1].key { // its variants
+		place++
 	}
-	return s.admitAs(r, len(funcs))
+	return s.admitAs(r, place)
 }
 
 func (s host) Readmit(retry *call.Request, entry call.Rules) error {

@@ -234,7 +234,8 @@ func OnSubscribe(start func(ctx *Context, sub *Subscription)) Option {
 	return option("OnSubscribe", KindResource, func(o *options) { o.subscribe = start })
 }
 
-// Fallback makes a [Catalog]'s entry one of the last that a name or URI may mean. Those take turns, from turn 1 up, until one does not fail.
+// Fallback makes a [Catalog]'s entry one of the last that a name or URI may mean. Those of one turn are tried until one does not
+// fail, or a tool may have run. The next turn follows only [ErrNotFound]. The first turn is 1.
 func Fallback(turn int) Option {
 	return option("Fallback", listed, func(o *options) { o.fallback = max(turn, 1) })
 }

@@ -87,8 +87,10 @@ func (s *Server) admitAs(r *call.Request, place int) error {
 	kind, name := targetOf(r)
 	var admitted atomic.Bool
 	_, err := s.reach(From(checking(r)), kind, name, func(ctx *Context, e *entrySpec) (protocol.Result, error) {
-		if place > 0 && s.placeOf(ctx, r, e) > place {
-			return nil, errUnknown(kind, name)
+		if place > 0 {
+			if at := s.placeOf(ctx, r, e); at == 0 || at > place { // 0 for a catalog that makes its entries afresh
+				return nil, errUnknown(kind, name)
+			}
 		}
 		err := e.checkUse(ctx, call.From(ctx))
 		admitted.Store(err == nil)

@@ -75,6 +75,12 @@ func Uncertain(err error) error {
 	return uncertainError{err}
 }
 
+// IsUncertain reports whether err has that mark.
+func IsUncertain(err error) bool {
+	_, marked := errors.AsType[uncertainError](err)
+	return marked
+}
+
 func (e uncertainError) Error() string { return e.error.Error() + " " + MayHaveRun }
 func (e uncertainError) Unwrap() error { return e.error }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -28,7 +29,7 @@ func (r *Request) fail(err error, detached bool) Outcome {
 	if e.Concealed != nil {
 		e.Failure = r.Host.Conceal(r, e.Concealed)
 	}
-	if e.uncertain {
+	if e.uncertain && !strings.HasSuffix(e.Failure.Message, MayHaveRun) {
 		e.Failure.Message += " " + MayHaveRun
 	}
 	if e.AsResult {
@@ -78,8 +79,7 @@ func (r *Request) Explain(err error) (e Explanation) {
 			e = r.explain(&panicError{fmt.Sprintf("examining an error of type %T: %v", err, value), debug.Stack()})
 		}
 	}()
-	_, uncertain := errors.AsType[uncertainError](err)
-	if e = r.explain(WithCause(r, err)); uncertain { // a status or code of its own could invite a retry
+	if e = r.explain(WithCause(r, err)); IsUncertain(err) { // a status or code of its own could invite a retry
 		e.uncertain, e.Refusal = true, Refusal{Failure: protocol.Errorf(protocol.CodeInternalError, "%s", e.Failure.Message)}
 	}
 	return e
@@ -141,6 +141,9 @@ func IsUnexplained(err error) bool {
 // WithCause replaces the bare error of a context that has ended with the reason why it did.
 func WithCause(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil && isContextError(err) && forCaller(err) == nil {
+		if IsUncertain(err) {
+			return Uncertain(context.Cause(ctx))
+		}
 		return context.Cause(ctx)
 	}
 	return err

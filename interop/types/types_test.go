@@ -268,11 +268,12 @@ func TestWhatIsUnsetIsNotCleared(t *testing.T) {
 		Note  *sql.NullString        `json:"note"`
 		Title *pgtype.Text           `json:"title"`
 		Count nullable.Nullable[int] `json:"count"`
+		Due   *sql.NullTime          `json:"due" jsonschema:"required"`
 	}
 	s := server.New("patch")
 	s.Tool(func(ctx *server.Context, _ patch) string { return string(ctx.Request().Arguments()) }, server.Name("patch"))
 	c := servertest.Connect(t, s)
-	for want, sent := range map[string]patch{`{}`: {}, `{"note":null,"count":null}`: {Note: new(sql.NullString), Count: nullable.NewNullNullable[int]()}} {
+	for want, sent := range map[string]patch{`{"due":null}`: {}, `{"note":null,"count":null,"due":null}`: {Note: new(sql.NullString), Count: nullable.NewNullNullable[int]()}} {
 		if got := c.Call("patch", sent); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -187,6 +187,6 @@ func (q *questions) resume(ctx context.Context, request []byte, reply func([]byt
 		waiter.detach.Do(nil) // waits until stop is set
 		waiter.stop(nil)
 		waiter.listen(nil)
-		return context.Cause(ctx)
+		return server.Uncertain(context.Cause(ctx)) // the call has its answer
 	}
 }

@@ -89,11 +89,11 @@ func (u *upstream) findResource(ctx *server.Context, kind server.Kind, name stri
 		return found
 	}
 	templates := u.lists[server.KindTemplate].get(ctx)
-	if found := templates.find(kind, name); found != nil || !resources.offered || resources.down || templates.down {
-		return found
-	}
-	if u.links.has(name) {
+	switch found := templates.find(kind, name); {
+	case found == nil && u.links.has(name):
 		return u.linked
+	case found != nil || !resources.offered || resources.down || templates.down:
+		return found
 	}
 	return u.others
 }

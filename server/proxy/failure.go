@@ -91,7 +91,7 @@ func (u *upstream) failure(ctx *server.Context, what string, notRun bool) error 
 	case notRun:
 		return server.Errorf("%s The call did not run.", message)
 	}
-	return server.Errorf("%s The call may have taken effect.", message)
+	return server.Uncertain(server.Errorf("%s", message))
 }
 
 func busy(prefix, what string) error {

@@ -17,7 +17,9 @@ import (
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
+	"github.com/mcpfunc/mcpfunc/server/paging"
 	"github.com/mcpfunc/mcpfunc/server/proxy"
+	"github.com/mcpfunc/mcpfunc/server/search"
 	"github.com/mcpfunc/mcpfunc/server/tasks"
 )
 
@@ -322,4 +324,35 @@ func TestATaskThatAnUpstreamHasLostMayHaveRun(t *testing.T) {
 			equal(t, say(t.Context(), c, "up_pay", nil), `isError: The server "up" failed. The call may have taken effect.`)
 		})
 	}
+}
+
+func TestACallThatMayHaveRunGoesToNoOtherUpstream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, runs := newServer(t), new(atomic.Int32)
+		for _, hasTool := range []bool{false, true, true} {
+			up := newServer(t, search.Tools())
+			if hasTool {
+				up.Tool(func() { runs.Add(1); time.Sleep(2 * time.Second) }, server.Name("pay"))
+			}
+			p := proxy.New(client.InMemory(up), client.WithTimeout(time.Second))
+			p.PassUnlisted = true
+			s.Mount("", p)
+		}
+		mentions(t, say(t.Context(), connect(t, s, modern), "pay", nil), "took too long. The call may have taken effect.")
+		time.Sleep(time.Minute)
+		equal(t, runs.Load(), 1)
+	})
+}
+
+func TestAnUnlistedToolDoesNotOpenAHiddenOnesPages(t *testing.T) {
+	s, revoked := newServer(t, paging.Results(2000)), new(atomic.Bool)
+	s.Tool(saying(strings.Repeat("secret\n", 3000)), server.Name("dump"), server.VisibleIf(func(*server.Context) bool { return !revoked.Load() }))
+	p := proxy.New(client.InMemory(newServer(t)))
+	p.PassUnlisted = true
+	s.Mount("", p)
+	c := connect(t, s, modern)
+	first, err := c.CallTool(t.Context(), "dump", nil)
+	check(t, err)
+	revoked.Store(true)
+	mentions(t, say(t.Context(), c, "read_more", map[string]any{"handle": first.Meta[protocol.MetaMore]}), "Unknown tool", "!secret")
 }

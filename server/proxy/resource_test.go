@@ -192,3 +192,15 @@ func TestAnUpstreamsTemplateDoesNotStandForAHiddenFunc(t *testing.T) {
 		equal(t, arrives(updates), false)
 	})
 }
+
+func TestASlowLinkIsStillItsServers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, slow := newServer(t), unlisted(t, "shot://1", func() string { time.Sleep(6 * time.Second); return "slow" })
+		slow.Tool(func() protocol.ResourceLink { return protocol.ResourceLink{Name: "shot", URI: "shot://1"} }, server.Name("link"))
+		s.Mount("quick", proxy.New(client.InMemory(unlisted(t, "shot://1", saying("quick")))))
+		s.Mount("slow", proxy.New(client.InMemory(slow)))
+		c := connect(t, s, modern)
+		say(t.Context(), c, "slow_link", nil)
+		equal(t, read(t, c, "shot://1"), "slow")
+	})
+}
