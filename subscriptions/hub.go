@@ -28,7 +28,7 @@ type shared = unique.Handle[Event]
 // normal makes events equal whose URIs differ only in their escapes.
 func (e Event) normal() Event {
 	if e.Kind == ResourceUpdated {
-		e.Key = uritemplate.Normal(e.Key)
+		e.Key = uritemplate.Key(e.Key)
 	}
 	return e
 }

@@ -163,3 +163,23 @@ func TestAStalledSubscriberHoldsNobodyUp(t *testing.T) {
 		}
 	})
 }
+
+func TestAURIMatchesHoweverItsPunctuationIsEscaped(t *testing.T) {
+	for _, pair := range []struct {
+		subscribed, published string
+		arrives               bool
+	}{
+		{"docs:///a%20(1).md", "docs:///a%20%281%29.md", true},
+		{"wiki://pages/C%2b%2B", "wiki://pages/C++", true},
+		{"wiki://pages/a%2Fb", "wiki://pages/a/b", false},
+		{"wiki://pages/a%2540b", "wiki://pages/a@b", false},
+		{"wiki://find?q=C%2B%2B", "wiki://find?q=C++", false},
+	} {
+		var hub subscriptions.Hub
+		s := hub.Subscribe(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: pair.subscribed})
+		hub.Publish(subscriptions.Event{Kind: subscriptions.ResourceUpdated, Key: pair.published})
+		if got := s.Take(nil); (len(got) == 1 && got[0].Key == pair.subscribed) != pair.arrives {
+			t.Errorf("%+v: got %v", pair, got)
+		}
+	}
+}

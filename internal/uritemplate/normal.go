@@ -16,6 +16,19 @@ func Normal(uri string) string {
 	return NormalEscapes(uri)
 }
 
+// Key is [Normal] with bare punctuation before the query. Encoders differ on which of that they escape, and a variable gets one value either way.
+func Key(uri string) string {
+	uri = Normal(uri)
+	path, _, _ := strings.Cut(uri, "?")
+	if !strings.Contains(path, "%") {
+		return uri
+	}
+	return punctuation.Replace(path) + uri[len(path):]
+}
+
+var punctuation = strings.NewReplacer("%21", "!", "%24", "$", "%26", "&", "%27", "'", "%28", "(", "%29", ")", "%2A", "*", "%2B", "+",
+	"%2C", ",", "%3A", ":", "%3B", ";", "%3D", "=", "%40", "@", "%5B", "[", "%5D", "]")
+
 // NormalEscapes spells a part of a URI as RFC 3986 has it: unreserved characters are bare, what
 // no URI may hold is escaped, and hex digits are capitals. One with a malformed escape stays as it is.
 func NormalEscapes(uri string) string {
