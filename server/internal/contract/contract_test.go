@@ -49,6 +49,8 @@ func TestEntryChanges(t *testing.T) {
 		{"resources", `{"a://b":{mimeType:text/plain}}`, `{"a://b":{mimeType:text/html}}`, bad, "is text/html in place of text/plain"},
 		{"resourceTemplates", `{"a://{x}":{}}`, `{"a://{y}":{}}`, safe, "is now written a://{y}"},
 		{"resourceTemplates", `{"a://{x}":{}}`, `{"a://{+x}":{}}`, bad, "is gone"},
+		{"resourceTemplates", `{"a://b{?x}":{}}`, `{"a://b{?y,x}":{}}`, safe, "is now written a://b{?y,x}"},
+		{"resourceTemplates", `{"a://b{?x,y}":{}}`, `{"a://b{?y}":{}}`, bad, "is gone"},
 		{"resourceTemplates", `{"a://b{?x}":{}}`, `{"a://b{?y}":{}}`, bad, "is gone"},
 	} {
 		found := compare(object{test.member: parse(t, test.was)}, object{test.member: parse(t, test.now)})

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -12,14 +13,14 @@ func compare(was, now object) (found changes) {
 		for _, name := range keysOf(before, after) {
 			var these changes
 			switch {
-			case before[name] == nil && l.twin(name, before, after) == "":
+			case before[name] == nil && l.twin(before, after, func(old string) bool { return serves(name, old) }) == "":
 				these = changes{{What: "is new"}}
 			case before[name] == nil:
 			case after[name] != nil:
 				these = compareEntries(objectOf(before[name]), objectOf(after[name]))
 			default:
 				these = changes{breaking("is gone")}
-				if twin := l.twin(name, after, before); twin != "" {
+				if twin := l.twin(after, before, func(other string) bool { return serves(other, name) }); twin != "" {
 					these = append(compareEntries(objectOf(before[name]), objectOf(after[twin])), Change{What: "is now written " + twin})
 				}
 			}
@@ -29,17 +30,34 @@ func compare(was, now object) (found changes) {
 	return found.gravestFirst()
 }
 
-// twin returns a template that is in one contract and not in the other, and differs from the one named only in what its variables are called.
-func (l list) twin(name string, in, notIn object) string {
+// twin returns a template that fits, and is in one contract and not in the other.
+func (l list) twin(in, notIn object, fits func(string) bool) string {
 	if l.noun == "template" {
-		unnamed := regexp.MustCompile(`\{([+#./]?)\w+`) // the names of a query's variables are in its URIs
 		for _, other := range keysOf(in) {
-			if notIn[other] == nil && unnamed.ReplaceAllString(other, "{$1") == unnamed.ReplaceAllString(name, "{$1") {
+			if notIn[other] == nil && fits(other) {
 				return other
 			}
 		}
 	}
 	return ""
+}
+
+var (
+	pathVariable   = regexp.MustCompile(`\{([+#./]?)\w+`)
+	queryVariables = regexp.MustCompile(`\{[?&]([^}]*)\}`)
+)
+
+// serves reports whether a template differs from an old one only in what its path's variables are called, and in more query keys.
+func serves(template, old string) bool {
+	split := func(template string) (path string, keys []string) {
+		for _, found := range queryVariables.FindAllStringSubmatch(template, -1) {
+			keys = append(keys, strings.Split(found[1], ",")...)
+		}
+		return pathVariable.ReplaceAllString(queryVariables.ReplaceAllString(template, ""), "{$1"), keys
+	}
+	path, keys := split(template)
+	oldPath, oldKeys := split(old)
+	return path == oldPath && !slices.ContainsFunc(oldKeys, func(key string) bool { return !slices.Contains(keys, key) })
 }
 
 func compareEntries(was, now object) (found changes) {
