@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,9 @@ func (t Stdio) fallback(err error) Transport {
 }
 
 func (t Stdio) dial(_ context.Context, c *Client) (link, error) {
+	if _, err := os.Stat(cmp.Or(t.Dir, ".")); err != nil { // exec would blame the command
+		return nil, fmt.Errorf("the folder to run it in: %w", err)
+	}
 	// The pipes are not exec's own, which Wait would close with the last lines unread.
 	stdin, out, err := os.Pipe()
 	if err != nil {

@@ -125,3 +125,8 @@ func TestAFullPipeDoesNotHoldACaller(t *testing.T) {
 	wantError(t, work(t, c, client.Timeout(50*time.Millisecond)), "no reply", context.DeadlineExceeded, client.ErrNotRun)
 	equal(t, c.Close(), nil)
 }
+
+func TestAMissingFolderIsNamed(t *testing.T) {
+	_, err := dial(t, client.Stdio{Command: os.Args[0], Dir: "no-such-folder"})
+	wantError(t, err, "no-such-folder", os.ErrNotExist, client.ErrNotRun)
+}

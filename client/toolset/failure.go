@@ -56,6 +56,8 @@ func Explain(_ context.Context, call Call, err error) (string, error) {
 		cause = fmt.Sprintf("the server answered %.2000q", answer.Message)
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		cause = "the server took too long"
+	} else if errors.Is(err, client.ErrTooLong) {
+		cause = "its result is too large"
 	}
 	return fmt.Sprintf("The call of %.200s %s: %s.", call.Tool.Name, outcome, cause), nil
 }

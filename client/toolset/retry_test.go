@@ -197,3 +197,8 @@ func TestCodeZeroIsAnAnswer(t *testing.T) {
 		equal(t, call(t, connect(t, toolset.Config{}, f), "a__x", "").Text(), `The call of a__x failed, and may or may not have taken effect: the server answered "no".`)
 	})
 }
+
+func TestAResultThatIsTooLargeIsNoOutage(t *testing.T) {
+	text, _ := toolset.Explain(t.Context(), toolset.Call{Tool: toolset.Tool{Name: "dump"}}, client.ErrTooLong)
+	equal(t, text, "The call of dump failed, and may or may not have taken effect: its result is too large.")
+}
