@@ -329,3 +329,25 @@ func TestAnUpstreamAsksThroughProxies(t *testing.T) {
 		mentions(t, client.Text(result), `"copies":4`)
 	}
 }
+
+func TestAnAnswerThatIsInterruptedMayHaveTakenEffect(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(chat.Questions())
+		s.Tool(func(ctx *server.Context) error {
+			defer time.Sleep(3 * time.Second)
+			return ctx.Elicit("How many?", new(copies))
+		}, server.Name("order"))
+		c, err := client.Connect(t.Context(), client.InMemory(s), noForms)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer c.Close()
+		question, _ := c.CallTool(t.Context(), "order", nil)
+		stopping, cancel := context.WithCancel(t.Context())
+		cancel()
+		time.AfterFunc(time.Second, func() { _ = s.Shutdown(stopping) })
+		_, err = client.Call[string](t.Context(), c, "answer_question", answer(client.Text(question), 1))
+		mentions(t, fmt.Sprint(err), "The server is shutting down. The call may have taken effect.")
+		time.Sleep(time.Minute)
+	})
+}
