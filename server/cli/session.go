@@ -69,8 +69,11 @@ func (sn *session) run(ctx context.Context, in *os.File, work func(*session, con
 
 // hangUp waits for a task to be cancelled, since a server that is shutting down would refuse to.
 func (sn *session) hangUp() {
-	closed := make(chan error, 1)
-	go func() { closed <- sn.client.Close() }()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		_ = sn.client.Close() // the command has failed already
+	}()
 	select {
 	case <-closed:
 	case <-time.After(shutdownTimeout):
