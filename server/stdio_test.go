@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -58,7 +59,29 @@ func TestAFileOfRequestsIsAnsweredWhole(t *testing.T) {
 	mentions(t, stderr, "lifespan ended")
 }
 
+func TestAServerUnderNohupOutlivesSIGHUP(t *testing.T) {
+	cmd, _ := child(t)
+	cmd.Path, cmd.Err = exec.LookPath("nohup")
+	cmd.Args = []string{"nohup", os.Args[0]}
+	in, _ := cmd.StdinPipe()
+	out, _ := cmd.StdoutPipe()
+	check(t, cmd.Start())
+	lines := bufio.NewReader(out)
+	for id := range 100 {
+		fmt.Fprintln(in, request(protocol.Latest, id, "prompts/list"))
+		line, err := lines.ReadString('\n')
+		check(t, err)
+		mentions(t, line, `"result"`)
+		check(t, cmd.Process.Signal(syscall.SIGHUP))
+	}
+	in.Close()
+	check(t, cmd.Wait())
+}
+
 func TestStdioEndsCleanly(t *testing.T) {
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // or under nohup a child would ignore it too
+	defer signal.Stop(hangUps)
 	for name, end := range map[string]func(cmd *exec.Cmd, in, out io.Closer){
 		"SIGTERM":     func(cmd *exec.Cmd, _, _ io.Closer) { _ = cmd.Process.Signal(syscall.SIGTERM) },
 		"SIGHUP":      func(cmd *exec.Cmd, _, _ io.Closer) { _ = cmd.Process.Signal(syscall.SIGHUP) },

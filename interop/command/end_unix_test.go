@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -22,6 +23,9 @@ exec "$@"
 
 func TestDevLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP) // or under nohup a child would ignore it too
+	t.Cleanup(func() { signal.Stop(hangUps) })
 	for _, test := range []struct {
 		name    string
 		signal  os.Signal
