@@ -4,23 +4,16 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"sync"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
 )
 
-// anyValue writes a value by the plan of its type, and checks no constraint: that is for the server.
-var anyValue = sync.OnceValue(func() *schema.Output {
-	out, _ := schema.NewOutput(reflect.TypeFor[any](), schema.Options{BareIntegers: true, OmitUnset: true})
-	return out
-})
-
 // marshalValue writes a caller's own types as package schema reads them, and any that it refuses as plain JSON.
-func marshalValue(v any) ([]byte, error) {
-	if !isPlain(v, 0) && hasPlan(reflect.TypeOf(v)) {
-		if encoded, err := anyValue().AppendBare(make([]byte, 0, 128), reflect.ValueOf(v)); err == nil {
+func marshalValue(types *schema.Types, v any) ([]byte, error) {
+	if !isPlain(v, 0) && fitsPlan(reflect.TypeOf(v)) {
+		if encoded, err := types.Marshal(v); err == nil {
 			return encoded, nil
 		}
 	}
@@ -46,14 +39,10 @@ func isPlain(v any, depth int) bool {
 	return false
 }
 
-// hasPlan reports whether package schema can write all that encoding/json would of a caller's type.
-var hasPlan = perType(func(t reflect.Type) bool {
+// fitsPlan reports whether package schema would write all that encoding/json would of a caller's type.
+var fitsPlan = perType(func(t reflect.Type) bool {
 	hides := func(t reflect.Type) bool {
 		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Tag.Get("jsonschema") == "-" })
 	}
-	if pointee(t).PkgPath() == reflect.TypeFor[protocol.Meta]().PkgPath() || findStruct(t, hides, map[reflect.Type]bool{}) {
-		return false
-	}
-	_, err := schema.NewOutput(t, schema.Options{})
-	return err == nil
+	return pointee(t).PkgPath() != reflect.TypeFor[protocol.Meta]().PkgPath() && !findStruct(t, hides, map[reflect.Type]bool{})
 })

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // ownMeta has the keys of _meta that only the client writes.
@@ -71,8 +72,8 @@ func (c *Client) encode(x *exchange) ([]byte, error) {
 }
 
 // encodeObject encodes params or arguments. nil is the empty object.
-func encodeObject(what string, v any) ([]byte, error) {
-	encoded, err := marshalValue(v)
+func encodeObject(types *schema.Types, what string, v any) ([]byte, error) {
+	encoded, err := marshalValue(types, v)
 	switch {
 	case err != nil:
 		return nil, notRun(fmt.Errorf("encoding the %s: %w", what, err))
@@ -86,7 +87,7 @@ func encodeObject(what string, v any) ([]byte, error) {
 
 // setParams encodes any params, and takes out the members that the client handles itself.
 func (r *request) setParams(params any) error {
-	encoded, err := encodeObject("params", params)
+	encoded, err := encodeObject(nil, "params", params)
 	if err != nil {
 		return err
 	}

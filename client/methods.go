@@ -17,7 +17,7 @@ func (c *Client) CallTool(ctx context.Context, name string, arguments any, opts 
 	r := c.newRequest(protocol.MethodCallTool, name, result, opts)
 	r.params = append(rawjson.Quote(append(make([]byte, 0, len(name)+16), `{"name":`...), name), '}')
 	var err error
-	if r.arguments, err = encodeObject("arguments", arguments); err != nil {
+	if r.arguments, err = encodeObject(c.values.types, "arguments", arguments); err != nil {
 		return nil, c.fail(r.method, name, err)
 	}
 	if err := c.do(ctx, r); err != nil {
@@ -81,7 +81,7 @@ func (c *Client) Do(ctx context.Context, method string, params, result any, opts
 func (c *Client) Notify(ctx context.Context, method string, params any) error {
 	ctx, cancel := c.whileOpen(ctx)
 	defer cancel()
-	_, err := encodeObject("params", params)
+	_, err := encodeObject(nil, "params", params)
 	if c.life.Err() != nil {
 		err = notRun(context.Cause(c.life))
 	}

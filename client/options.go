@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 )
 
 // An Option configures [Connect].
@@ -22,6 +23,7 @@ type settings struct {
 	capabilities []func(*protocol.ClientCapabilities)
 	interceptors []Interceptor
 	logger       *slog.Logger
+	values       valueReader
 }
 
 func newSettings(t Transport, opts []Option) settings {
@@ -70,6 +72,11 @@ func WithCallbacks(callbacks Callbacks) Option {
 // its [Callbacks] can answer and the tasks extension. Extensions is never nil.
 func WithCapabilities(edit func(*protocol.ClientCapabilities)) Option {
 	return func(s *settings) { s.capabilities = append(s.capabilities, edit) }
+}
+
+// WithTypes has tools' arguments and results travel as a server's enums, unions, mappings and codecs say. types may be nil.
+func WithTypes(types *schema.Types) Option {
+	return func(s *settings) { s.values = valueReader{types, perType(types.Has)} }
 }
 
 // WithLogger sets where warnings about the server go. The default is slog.Default().

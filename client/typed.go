@@ -39,7 +39,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 	}
 	data := []byte(result.StructuredContent)
 	if text, ok := any(&value).(*string); ok {
-		if data == nil || decodeValue(data, text) != nil {
+		if data == nil || decodeValue(&c.values, data, text) != nil {
 			*text = Text(result)
 		}
 		return value, nil
@@ -50,7 +50,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 	if data == nil {
 		data = bytes.TrimSpace([]byte(Text(result)))
 	}
-	if err := decodeValue(data, &value); err != nil {
+	if err := decodeValue(&c.values, data, &value); err != nil {
 		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result is not a %v: %w", reflect.TypeFor[T](), err))
 	}
 	return value, nil
@@ -58,7 +58,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 
 // decodeValue decodes a result that may be wrapped. A struct ignores members
 // that it does not know, so success alone does not show which reading is right.
-func decodeValue[T any](data []byte, value *T) error {
+func decodeValue[T any](r *valueReader, data []byte, value *T) error {
 	first, second := unwrap(data), data
 	switch t := pointee(reflect.TypeFor[T]()); {
 	case first == nil:
@@ -69,8 +69,8 @@ func decodeValue[T any](data []byte, value *T) error {
 	default:
 		second = nil
 	}
-	err := unmarshalValue(first, value)
-	if err != nil && second != nil && unmarshalValue(second, value) == nil {
+	err := unmarshalValue(r, first, value)
+	if err != nil && second != nil && unmarshalValue(r, second, value) == nil {
 		return nil
 	}
 	return err

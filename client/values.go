@@ -47,33 +47,45 @@ var valueUnmarshalers = jsonv2.JoinUnmarshalers(
 	}),
 )
 
-// unmarshalValue sets a value. It looks at each part in turn only if the value has a column, or the plain way fails.
-func unmarshalValue[T any](data []byte, value *T) error {
-	if *value = *new(T); !hasColumn(reflect.TypeFor[T]()) && jsonv2.Unmarshal(data, value, onePass) == nil {
+// A valueReader reads a caller's own types. The zero value knows of no server's settings.
+type valueReader struct {
+	types   *schema.Types
+	inTypes func(reflect.Type) bool
+}
+
+// unmarshalValue sets a value. It looks at each part in turn only if there are settings, the value has a column, or the plain way fails.
+func unmarshalValue[T any](r *valueReader, data []byte, value *T) error {
+	if *value = *new(T); r.types == nil && !hasColumn(reflect.TypeFor[T]()) && jsonv2.Unmarshal(data, value, onePass) == nil {
 		return nil
 	}
 	*value = *new(T)
-	return unmarshalParts(data, value, nil)
+	return r.parts(data, value, nil)
 }
 
-// unmarshalParts gives each part to unmarshalPart, but for the one that except points to.
-func unmarshalParts(data []byte, pointer, except any) error {
+// parts gives each part to r.part, but for the one that except points to.
+func (r *valueReader) parts(data []byte, pointer, except any) error {
 	part := jsonv2.UnmarshalFromFunc(func(d *jsontext.Decoder, pointer any) error {
 		if pointer == except {
 			return errors.ErrUnsupported
 		}
-		return unmarshalPart(d, pointer)
+		return r.part(d, pointer)
 	})
 	return jsonv2.Unmarshal(data, pointer, valueOptions, jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(part, valueUnmarshalers)))
 }
 
-// unmarshalPart reads a large integer from its string, a date, a column from its value or null, and what package protocol forgives.
-func unmarshalPart(d *jsontext.Decoder, pointer any) error {
+// part reads a type that has a setting, a large integer from its string, a date, a column from its value or null, and what package protocol forgives.
+func (r *valueReader) part(d *jsontext.Decoder, pointer any) error {
 	v := reflect.ValueOf(pointer).Elem()
 	c := column.Of(v.Type())
 	switch own := readsItself(v.Type()) || reflect.PointerTo(v.Type()).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()); {
+	case r.types != nil && r.inTypes(v.Type()):
+		data, err := d.ReadValue()
+		if err != nil {
+			return err
+		}
+		return r.types.Unmarshal(data, pointer)
 	case c != nil && !own:
-		return unmarshalColumn(d, c, v)
+		return r.column(d, c, v)
 	case isNullable(v.Type()) && d.PeekKind() != 'n':
 		v.FieldByName("Set").SetBool(true)
 		return jsonv2.UnmarshalDecode(d, v.FieldByName("Value").Addr().Interface())
@@ -112,7 +124,7 @@ func isNullable(t reflect.Type) bool {
 	return strings.HasPrefix(t.Name(), "Nullable[") && t.PkgPath() == reflect.TypeFor[schema.Types]().PkgPath()
 }
 
-func unmarshalColumn(d *jsontext.Decoder, c *column.Column, v reflect.Value) error {
+func (r *valueReader) column(d *jsontext.Decoder, c *column.Column, v reflect.Value) error {
 	data, err := d.ReadValue()
 	if err != nil || data.Kind() == 'n' {
 		return err
@@ -121,9 +133,9 @@ func unmarshalColumn(d *jsontext.Decoder, c *column.Column, v reflect.Value) err
 		return jsonv2.Unmarshal(data, v.Addr().Interface(), valueOptions)
 	}
 	if v.FieldByIndex(c.Valid).SetBool(true); c.Value.Index != nil {
-		return unmarshalParts(data, v.FieldByIndex(c.Value.Index).Addr().Interface(), nil)
+		return r.parts(data, v.FieldByIndex(c.Value.Index).Addr().Interface(), nil)
 	}
-	return unmarshalParts(data, v.Addr().Interface(), v.Addr().Interface())
+	return r.parts(data, v.Addr().Interface(), v.Addr().Interface())
 }
 
 var hasColumn = perType(func(t reflect.Type) bool {

@@ -155,7 +155,7 @@ func (e *encoder) fields(o *object, v reflect.Value) {
 		f := &o.fields[i]
 		value, err := v.FieldByIndexErr(f.index) // fails at a nil embedded pointer
 		if err != nil || f.omitEmpty && isEmpty(value) || f.omitZero && isZero(value) || e.omitUnset && f.isUnset(value) {
-			if f.required && !e.unchecked && !e.omitUnset {
+			if f.required && !e.unchecked {
 				e.Missing(f.name, "")
 			}
 			continue

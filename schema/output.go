@@ -33,7 +33,7 @@ func NewOutput(t reflect.Type, o Options) (*Output, error) {
 	root := plan.resolved()
 	carried := root.carrier().keywords.Type
 	nilIsAnError := root.kind == kindUnion
-	out := &Output{plan: plan, wrapped: carried != "object" || root.nullable && !nilIsAnError, document: o.Document, style: style{bareIntegers: o.BareIntegers, omitUnset: o.OmitUnset}}
+	out := &Output{plan: plan, wrapped: carried != "object" || root.nullable && !nilIsAnError, document: o.Document, style: style{bareIntegers: o.BareIntegers}}
 	if o.Document != nil {
 		if err := requireObject(o.Document); err != nil {
 			return nil, err

@@ -26,8 +26,6 @@ type Options struct {
 	ReadOnly bool
 	// BareIntegers writes every integer as a number. Otherwise one that a float64 would round is a string.
 	BareIntegers bool
-	// OmitUnset leaves out a field that is unset, where null would mean "clear". It is for writing arguments.
-	OmitUnset bool
 	// Document replaces the derived schema. It alone is published and
 	// enforced; the Go type only has to be able to hold the value.
 	Document Document

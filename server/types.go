@@ -13,6 +13,9 @@ import (
 // Nullable is an optional value that tells null from absence, as a PATCH must. It has the fields Value, Set and Null.
 type Nullable[T any] = schema.Nullable[T]
 
+// Types returns what the settings say of types, or nil, for a client that shares them. Do not change it.
+func (s *Server) Types() *schema.Types { return s.types }
+
 func typeSetting(name string, add func(*schema.Types) error) Setting {
 	return func(s *settings) error {
 		s.types = cmp.Or(s.types, new(schema.Types))

@@ -166,3 +166,17 @@ func TestAnIntegerThatHasLostDigitsIsRefused(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestATestSendsAndGetsMessages(t *testing.T) {
+	s := server.New("Registry", protobuf.Messages())
+	s.Tool(func(api *apipb.Api) *apipb.Api { return api }, server.Name("echo"))
+	s.Tool(func() *durationpb.Duration { return &durationpb.Duration{Seconds: 90} }, server.Name("wait"))
+	c := servertest.Connect(t, s)
+	api := &apipb.Api{Syntax: typepb.Syntax_SYNTAX_PROTO3, Methods: []*apipb.Method{{RequestTypeUrl: "shop.Order", ResponseStreaming: true}}}
+	if got := servertest.Call[*apipb.Api](c, "echo", api); !proto.Equal(got, api) {
+		t.Errorf("got %v, want %v", got, api)
+	}
+	if got := servertest.Call[*durationpb.Duration](c, "wait", nil); got.GetSeconds() != 90 {
+		t.Errorf("got %v, want 90s", got)
+	}
+}

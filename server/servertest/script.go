@@ -11,6 +11,7 @@ import (
 	"github.com/mcpfunc/mcpfunc/client"
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/server"
 )
 
@@ -38,7 +39,8 @@ func (c *Client) Questions() []protocol.ElicitParams {
 
 // A script plays the user and the model.
 type script struct {
-	t testing.TB
+	t     testing.TB
+	types *schema.Types
 
 	mu      sync.Mutex
 	answers []any
@@ -80,7 +82,7 @@ func (s *script) reply(q protocol.Question) (result protocol.Result, err error) 
 	if len(s.answers) == 0 {
 		err = errors.New("the script has no answer; give it one with Answer")
 	} else {
-		result, err = resultFor(q, s.answers[0])
+		result, err = s.resultFor(q, s.answers[0])
 		s.answers = s.answers[1:]
 	}
 	if err != nil {
@@ -89,7 +91,7 @@ func (s *script) reply(q protocol.Question) (result protocol.Result, err error) 
 	return result, err
 }
 
-func resultFor(q protocol.Question, answer any) (protocol.Result, error) {
+func (s *script) resultFor(q protocol.Question, answer any) (protocol.Result, error) {
 	var result protocol.Result
 	method := protocol.MethodElicit
 	switch a := answer.(type) {
@@ -101,7 +103,7 @@ func resultFor(q protocol.Question, answer any) (protocol.Result, error) {
 	case []protocol.Root:
 		method, result = protocol.MethodListRoots, &protocol.ListRootsResult{Roots: a}
 	default:
-		result = userReply(answer)
+		result = s.userReply(answer)
 	}
 	if result == nil || method != q.Method() {
 		return nil, fmt.Errorf("the next answer, %v (%[1]T), is not for that kind of question", answer)
@@ -110,7 +112,7 @@ func resultFor(q protocol.Question, answer any) (protocol.Result, error) {
 }
 
 // userReply returns nil if answer is nothing that a user can say.
-func userReply(answer any) protocol.Result {
+func (s *script) userReply(answer any) protocol.Result {
 	switch refusal, _ := answer.(error); {
 	case answer == nil:
 		return &protocol.ElicitResult{Action: protocol.ElicitAccept}
@@ -121,7 +123,7 @@ func userReply(answer any) protocol.Result {
 	case refusal != nil:
 		return nil
 	}
-	content, err := rawjson.Marshal(answer)
+	content, err := s.types.Marshal(answer)
 	if err != nil || !rawjson.IsObject(content) {
 		return nil
 	}

@@ -114,15 +114,10 @@ func (h *Handler) newOutput() (err error) {
 }
 
 // Encode returns arguments as a tool of this server reads them.
-func (b *Binder) Encode(arguments any) (encoded []byte, err error) {
-	if v := reflect.ValueOf(arguments); v.IsValid() {
-		output, err := compiled(b, v.Type(), schema.Options{Source: b.Source, Types: b.Types, BareIntegers: true, OmitUnset: true}, schema.NewOutput)
-		if err == nil {
-			encoded, err = output.AppendBare(nil, v)
-		}
-		if err != nil && (v.Kind() != reflect.Pointer || !v.IsNil()) {
-			return nil, err
-		}
+func (b *Binder) Encode(arguments any) ([]byte, error) {
+	encoded, err := b.Types.Marshal(arguments)
+	if err != nil {
+		return nil, err
 	}
 	if rawjson.IsAbsent(encoded) {
 		return []byte("{}"), nil
