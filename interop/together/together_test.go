@@ -174,7 +174,7 @@ func (h *host) read(searched bool, tool string, in order) (lines []string, _ err
 
 // cannotAsk reports the refusal of a task, which cannot ask through the model.
 func (h *host) cannotAsk(tool string, err error) bool {
-	return !h.forms && h.tasks && strings.Contains(tool, "task") && strings.Contains(fmt.Sprint(err), "cannot")
+	return !h.forms && h.tasks && strings.Contains(tool, "task") && strings.Contains(fmt.Sprint(err), "This task needs a form")
 }
 
 func (h *host) decline(tool string) {
