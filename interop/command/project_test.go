@@ -61,7 +61,7 @@ func newApp(t *testing.T) *project {
 	p.run("go", "list", "-deps", modulePath+"/server/cli") // fills the cache that serves as the second proxy
 	cache := filepath.Join(strings.TrimSpace(p.run("go", "env", "GOMODCACHE")), "cache", "download")
 	url := func(dir string) string { return "file:///" + strings.TrimPrefix(filepath.ToSlash(dir), "/") }
-	p.env = append(p.env, "GOPROXY="+url(proxy.dir)+","+url(cache), "GOSUMDB=off", "GOMODCACHE="+t.TempDir(), "GOFLAGS=-buildvcs=false -modcacherw -trimpath")
+	p.env = append(p.env, "GOPROXY="+url(proxy.dir)+","+url(cache), "GOSUMDB=off", "GOMODCACHE="+t.TempDir(), "GOFLAGS=-buildvcs=false -modcacherw -trimpath", "CGO_ENABLED=0")
 	p.require("v1.0.0")
 	return p
 }

@@ -55,7 +55,8 @@ func TestInstallFromModuleZip(t *testing.T) {
 func TestBuildsForOtherSystems(t *testing.T) {
 	for system, arch := range map[string]string{"windows": "amd64", "darwin": "arm64"} {
 		t.Run(system, func(t *testing.T) {
-			rig.Shell{T: t, Dir: checkout}.With("GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0").Run("go", "build", "./...")
+			// Built as a bundle's programs are, it shares their build cache.
+			rig.Shell{T: t, Dir: checkout}.With("GOOS="+system, "GOARCH="+arch, "CGO_ENABLED=0").Run("go", "build", "-trimpath", "./...")
 		})
 	}
 }

@@ -56,6 +56,7 @@ func Outside(t testing.TB, dir string, proxies ...string) []string {
 		"GOSUMDB=off", "GOPRIVATE=", "GONOPROXY=", "GOWORK=off",
 		"GOMODCACHE=" + filepath.Join(dir, "modules"),
 		"GOFLAGS=-modcacherw -buildvcs=false",
+		"CGO_ENABLED=0", // as in a bundle, so that they share the build cache
 		"GIT_CONFIG_GLOBAL=" + filepath.Join(dir, "gitconfig"),
 	}
 }
