@@ -27,6 +27,7 @@ func (b *backplane) Join(ctx context.Context, m subscriptions.Member) error {
 		b.feed, err = b.subscribe(ctx)
 	}
 	if err == nil {
+		b.renewMarks(ctx, func() {})
 		b.warnOfEviction(ctx)
 	} else if refusal := b.refusal(err); refusal != nil {
 		return refusal

@@ -54,6 +54,37 @@ func TestAQuestionAfterAFlushIsAnsweredElsewhere(t *testing.T) {
 	mentions(t, ada.call(2, "ask", retryOf(second)), "ada said 3")
 }
 
+// A replica's own record is on one node, and a task's may be on any other.
+func TestRunningTasksOutliveTheDataOfOneNode(t *testing.T) {
+	t.Parallel()
+	f, nodes := &fleet{t: t}, redistest.StartCluster(t)
+	for range 6 {
+		rdb := goredis.NewClusterClient(&goredis.ClusterOptions{Addrs: []string{nodes[0].Addr}})
+		t.Cleanup(func() { rdb.Close() })
+		f.replicas = append(f.replicas, f.start("Shop", redis.Replicas(rdb)))
+	}
+	ada, finish := caller{fleet: f, user: "ada"}, make(chan struct{})
+	f.replicas[0].Tool(func() string { <-finish; return "kept" }, server.Name("finish"), tasks.Optional())
+	var ids []string
+	for range 16 {
+		ids = append(ids, taskOf(ada.call(0, "finish")))
+	}
+	poll := func(replica int, id string) string { return ada.send(replica, "tasks/get", id, `"taskId":"`+id+`"`).String() }
+	time.Sleep(7 * time.Second) // so that the replicas are old enough to judge a lease
+	mentions(t, poll(1, "unknown"), "not found")
+	nodes[1].Flush()
+	for i := range len(ids) * len(f.replicas) {
+		if got := poll(i/len(ids), ids[i%len(ids)]); !strings.Contains(got, `"working"`) && !strings.Contains(got, "try again") {
+			t.Errorf("a running task: %s", got)
+			break
+		}
+	}
+	close(finish)
+	for _, id := range ids {
+		redistest.Eventually(t, "the result is there", func() bool { return strings.Contains(poll(1, id), "kept") })
+	}
+}
+
 func TestWhatIsAcceptedDuringARestartArrives(t *testing.T) {
 	f := newFleet(t)
 	ada := caller{fleet: f, user: "ada"}

@@ -44,6 +44,11 @@ func (b *backplane) Run(ctx context.Context, deliver func(subscriptions.Event)) 
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	sending.Go(func() { b.sendEvents(ctx) })
+	sending.Go(func() {
+		for pause(ctx, markEvery) {
+			b.renewMarks(ctx, b.member.Rejoined)
+		}
+	})
 	for feed, warned := b.feed, false; ; {
 		if feed != nil {
 			if err := b.listen(ctx, feed, deliver); ctx.Err() == nil {

@@ -49,6 +49,9 @@ func (b *backplane) Get(ctx context.Context, key string, names ...string) (map[s
 		args[i] = name
 	}
 	pairs, err := redis.NewCmdResult(b.run(ctx, getFields, b.prefix+key, args...)).StringSlice()
+	if err == nil && len(pairs) == 0 {
+		err = b.checkMasterOf(ctx, key)
+	}
 	found := make(map[string]string, len(pairs)/2)
 	for i := 1; i < len(pairs); i += 2 {
 		found[pairs[i-1]] = pairs[i]
