@@ -11,8 +11,13 @@ import (
 )
 
 // marshalValue writes a caller's own types as package schema reads them, and any that it refuses as plain JSON.
+// Under a server's settings it never does that, since a mapped value could then be read as another.
 func marshalValue(types *schema.Types, v any) ([]byte, error) {
-	if !isPlain(v, 0) && fitsPlan(reflect.TypeOf(v)) {
+	switch {
+	case isPlain(v, 0):
+	case types != nil:
+		return types.Marshal(v)
+	case fitsPlan(reflect.TypeOf(v)):
 		if encoded, err := types.Marshal(v); err == nil {
 			return encoded, nil
 		}
@@ -42,7 +47,9 @@ func isPlain(v any, depth int) bool {
 // fitsPlan reports whether package schema would write all that encoding/json would of a caller's type.
 var fitsPlan = perType(func(t reflect.Type) bool {
 	hides := func(t reflect.Type) bool {
-		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Tag.Get("jsonschema") == "-" })
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
+			return f.Tag.Get("jsonschema") == "-" && f.Tag.Get("json") != "-"
+		})
 	}
 	return pointee(t).PkgPath() != reflect.TypeFor[protocol.Meta]().PkgPath() && !findStruct(t, hides, map[reflect.Type]bool{})
 })

@@ -17,7 +17,7 @@ func malformed(err error) error { return fmt.Errorf("the result is malformed: %w
 // unmarshal decodes a result, or a part of one, into one of the protocol's types or the caller's own.
 func unmarshal(data []byte, v any) error {
 	err := unmarshalSpelling(data, v)
-	if err != nil && new(valueReader).parts(data, v, nil) == nil {
+	if err != nil && readerFor(nil).parts(data, v, nil) == nil {
 		return nil
 	}
 	return err

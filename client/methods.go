@@ -17,7 +17,7 @@ func (c *Client) CallTool(ctx context.Context, name string, arguments any, opts 
 	r := c.newRequest(protocol.MethodCallTool, name, result, opts)
 	r.params = append(rawjson.Quote(append(make([]byte, 0, len(name)+16), `{"name":`...), name), '}')
 	var err error
-	if r.arguments, err = encodeObject(c.values.types, "arguments", arguments); err != nil {
+	if r.arguments, err = encodeObject(c.typesOf(name), "arguments", arguments); err != nil {
 		return nil, c.fail(r.method, name, err)
 	}
 	if err := c.do(ctx, r); err != nil {

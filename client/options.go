@@ -23,7 +23,7 @@ type settings struct {
 	capabilities []func(*protocol.ClientCapabilities)
 	interceptors []Interceptor
 	logger       *slog.Logger
-	values       valueReader
+	typesOf      func(tool string) *schema.Types
 }
 
 func newSettings(t Transport, opts []Option) settings {
@@ -33,6 +33,7 @@ func newSettings(t Transport, opts []Option) settings {
 		timeout: time.Minute,
 		limit:   16 << 20,
 		logger:  slog.Default(),
+		typesOf: func(string) *schema.Types { return nil },
 	}
 	for _, opt := range opts {
 		opt(&s)
@@ -74,9 +75,10 @@ func WithCapabilities(edit func(*protocol.ClientCapabilities)) Option {
 	return func(s *settings) { s.capabilities = append(s.capabilities, edit) }
 }
 
-// WithTypes has tools' arguments and results travel as a server's enums, unions, mappings and codecs say. types may be nil.
-func WithTypes(types *schema.Types) Option {
-	return func(s *settings) { s.values = valueReader{types, perType(types.Has)} }
+// WithTypes has each tool's arguments and results travel as the enums, unions, mappings and codecs of its server say.
+// Give it a server's TypesOf method, or a func that returns nil for a tool that has none.
+func WithTypes(of func(tool string) *schema.Types) Option {
+	return func(s *settings) { s.typesOf = of }
 }
 
 // WithLogger sets where warnings about the server go. The default is slog.Default().

@@ -2,7 +2,6 @@ package client
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +51,7 @@ func (t Stdio) fallback(err error) Transport {
 }
 
 func (t Stdio) dial(_ context.Context, c *Client) (link, error) {
-	if _, err := os.Stat(cmp.Or(t.Dir, ".")); err != nil { // exec would blame the command
+	if _, err := os.Stat(t.Dir); t.Dir != "" && err != nil { // exec would blame the command
 		return nil, fmt.Errorf("the folder to run it in: %w", err)
 	}
 	// The pipes are not exec's own, which Wait would close with the last lines unread.

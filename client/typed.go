@@ -37,9 +37,9 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 	if result.Meta[protocol.MetaMore] != nil {
 		return zero, c.fail(protocol.MethodCallTool, name, errors.New("the server sent only the first page of the result; something between has dropped the request's _meta"))
 	}
-	data := []byte(result.StructuredContent)
+	data, reader := []byte(result.StructuredContent), readerFor(c.typesOf(name))
 	if text, ok := any(&value).(*string); ok {
-		if data == nil || decodeValue(&c.values, data, text) != nil {
+		if data == nil || decodeValue(reader, data, text) != nil {
 			*text = Text(result)
 		}
 		return value, nil
@@ -50,7 +50,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 	if data == nil {
 		data = bytes.TrimSpace([]byte(Text(result)))
 	}
-	if err := decodeValue(&c.values, data, &value); err != nil {
+	if err := decodeValue(reader, data, &value); err != nil {
 		return zero, c.fail(protocol.MethodCallTool, name, fmt.Errorf("the result is not a %v: %w", reflect.TypeFor[T](), err))
 	}
 	return value, nil
@@ -58,7 +58,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 
 // decodeValue decodes a result that may be wrapped. A struct ignores members
 // that it does not know, so success alone does not show which reading is right.
-func decodeValue[T any](r *valueReader, data []byte, value *T) error {
+func decodeValue[T any](r valueReader, data []byte, value *T) error {
 	first, second := unwrap(data), data
 	switch t := pointee(reflect.TypeFor[T]()); {
 	case first == nil:

@@ -53,8 +53,15 @@ type valueReader struct {
 	inTypes func(reflect.Type) bool
 }
 
+func readerFor(types *schema.Types) valueReader {
+	if types == nil {
+		return valueReader{}
+	}
+	return valueReader{types, perType(types.Has)}
+}
+
 // unmarshalValue sets a value. It looks at each part in turn only if there are settings, the value has a column, or the plain way fails.
-func unmarshalValue[T any](r *valueReader, data []byte, value *T) error {
+func unmarshalValue[T any](r valueReader, data []byte, value *T) error {
 	if *value = *new(T); r.types == nil && !hasColumn(reflect.TypeFor[T]()) && jsonv2.Unmarshal(data, value, onePass) == nil {
 		return nil
 	}
@@ -63,7 +70,7 @@ func unmarshalValue[T any](r *valueReader, data []byte, value *T) error {
 }
 
 // parts gives each part to r.part, but for the one that except points to.
-func (r *valueReader) parts(data []byte, pointer, except any) error {
+func (r valueReader) parts(data []byte, pointer, except any) error {
 	part := jsonv2.UnmarshalFromFunc(func(d *jsontext.Decoder, pointer any) error {
 		if pointer == except {
 			return errors.ErrUnsupported
@@ -74,7 +81,7 @@ func (r *valueReader) parts(data []byte, pointer, except any) error {
 }
 
 // part reads a type that has a setting, a large integer from its string, a date, a column from its value or null, and what package protocol forgives.
-func (r *valueReader) part(d *jsontext.Decoder, pointer any) error {
+func (r valueReader) part(d *jsontext.Decoder, pointer any) error {
 	v := reflect.ValueOf(pointer).Elem()
 	c := column.Of(v.Type())
 	switch own := readsItself(v.Type()) || reflect.PointerTo(v.Type()).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()); {
@@ -124,7 +131,7 @@ func isNullable(t reflect.Type) bool {
 	return strings.HasPrefix(t.Name(), "Nullable[") && t.PkgPath() == reflect.TypeFor[schema.Types]().PkgPath()
 }
 
-func (r *valueReader) column(d *jsontext.Decoder, c *column.Column, v reflect.Value) error {
+func (r valueReader) column(d *jsontext.Decoder, c *column.Column, v reflect.Value) error {
 	data, err := d.ReadValue()
 	if err != nil || data.Kind() == 'n' {
 		return err

@@ -23,7 +23,9 @@ import (
 	"time"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
+	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
+	"github.com/mcpfunc/mcpfunc/schema"
 	"github.com/mcpfunc/mcpfunc/subscriptions"
 )
 
@@ -98,7 +100,7 @@ func (c *Context) ReadResource(uri string) ([]protocol.ResourceContents, error) 
 // It commits any others by itself. In a mounted server, name is first looked for there, without the prefix.
 func (c *Context) CallTool(name string, arguments any) (_ *protocol.CallToolResult, err error) {
 	r := c.request.Nest(c, protocol.MethodCallTool, name)
-	if r.Arguments, err = r.Host.EncodeArguments(arguments); err != nil {
+	if r.Arguments, err = encodeArguments(r.Host.Schemas().Types, arguments); err != nil {
 		return nil, fmt.Errorf("the arguments for %.200q: %w", name, err)
 	}
 	result, err := serveNested[protocol.CallToolResult](r)
@@ -112,6 +114,16 @@ func (c *Context) CallTool(name string, arguments any) (_ *protocol.CallToolResu
 		err = &call.Public{Message: failure.Message, Cause: err}
 	}
 	return nil, err
+}
+
+func encodeArguments(types *schema.Types, arguments any) ([]byte, error) {
+	switch encoded, err := types.Marshal(arguments); {
+	case err != nil || rawjson.IsObject(encoded):
+		return encoded, err
+	case rawjson.IsAbsent(encoded):
+		return []byte("{}"), nil
+	}
+	return nil, fmt.Errorf("they must encode as a JSON object, and a %T does not", arguments)
 }
 
 func serveNested[T any](r *call.Request) (*T, error) {

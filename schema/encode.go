@@ -70,7 +70,7 @@ func (e *encoder) value(n *node, v reflect.Value) {
 		e.dynamic(n, v)
 	case kindCustom:
 		outer := e.style
-		e.style = foreignSchema
+		e.unchecked, e.bareIntegers = true, true
 		e.value(n.elem, v)
 		e.style = outer
 	case kindMapped:

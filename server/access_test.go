@@ -128,3 +128,12 @@ func TestANestedReadCannotTellHiddenFromMissing(t *testing.T) {
 	s.Tool(func(ctx *server.Context) error { _, err := ctx.ReadResource("a://b"); return err }, server.Name("read"))
 	mentions(t, open(t, s, protocol.Latest).call(1, "read"), "Resource not found: a://b")
 }
+
+func TestCheckResourceFindsAVariantWhateverItCallsItsVariable(t *testing.T) {
+	s := newServer(t)
+	for _, name := range []string{"hidden", "shown"} {
+		s.Resource("a://{"+name+"}", func(string) string { return name }, server.Params(name), server.VisibleIf(func(*server.Context) bool { return name == "shown" }))
+	}
+	s.Tool(func(ctx *server.Context) error { return ctx.CheckResource("a://1") }, server.Name("x"))
+	equal(t, say(t, direct.connect(t, s), "x", `{}`), "")
+}

@@ -21,13 +21,11 @@ func (s host) Schemas() schema.Options                       { return schema.Opt
 func (s host) QuestionTimeout() time.Duration                { return s.limits.Question }
 func (s host) Lifespan(t reflect.Type) (reflect.Value, bool) { return s.binder.Lifespan(t) }
 
-func (s host) EncodeArguments(v any) ([]byte, error) { return s.binder.Encode(v) }
-
 // Admit judges a read by the func that fits its URI best, if there is one. No other entry stands for that.
 func (s host) Admit(r *call.Request) error {
 	funcs, _ := s.gather(nil, From(r), KindResource, r.Name, local)
 	place := 1 + slices.IndexFunc(funcs, func(e *entrySpec) bool { return e.match(r) })
-	for place > 0 && place < len(funcs) && funcs[place].key == funcs[place-1].key { // its variants
+	for place > 0 && place < len(funcs) && funcs[place].template.Shape() == funcs[place-1].template.Shape() { // its variants
 		place++
 	}
 	return s.admitAs(r, place)

@@ -13,8 +13,18 @@ import (
 // Nullable is an optional value that tells null from absence, as a PATCH must. It has the fields Value, Set and Null.
 type Nullable[T any] = schema.Nullable[T]
 
-// Types returns what the settings say of types, or nil, for a client that shares them. Do not change it.
-func (s *Server) Types() *schema.Types { return s.types }
+// TypesOf returns the settings about types that a tool's func was registered under, here or in a mounted server, or nil.
+// With no name, it returns the server's own. It is for client.WithTypes. Do not change them.
+func (s *Server) TypesOf(tool string) *schema.Types {
+	if tool == "" {
+		return s.types
+	}
+	found, _ := s.gather(nil, nil, KindTool, tool, local)
+	if len(found) == 0 {
+		return nil
+	}
+	return found[0].fn.Types()
+}
 
 func typeSetting(name string, add func(*schema.Types) error) Setting {
 	return func(s *settings) error {

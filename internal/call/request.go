@@ -64,7 +64,6 @@ type Host interface {
 	// ServeNested serves a handler's read or call, and Admit only checks the caller's access to it.
 	ServeNested(*Request) (protocol.Result, error)
 	Admit(*Request) error
-	EncodeArguments(any) ([]byte, error)
 	// Match returns a copy of a request that has not been looked up yet, with its entry's Variables and Converter.
 	Match(*Request) *Request
 	Publish(subscriptions.Event)

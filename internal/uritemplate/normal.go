@@ -16,7 +16,7 @@ func Normal(uri string) string {
 	return NormalEscapes(uri)
 }
 
-// Key is [Normal] with bare punctuation before the query. Encoders differ on which of that they escape, and a variable gets one value either way.
+// Key is [Normal] with bare punctuation before the query. Encoders differ on which of that they escape.
 func Key(uri string) string {
 	uri = Normal(uri)
 	path, _, _ := strings.Cut(uri, "?")

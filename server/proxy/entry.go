@@ -77,7 +77,13 @@ func mayLackForms(ctx *server.Context) bool {
 
 func (u *upstream) unlisted(turn int) []server.Entry {
 	var h history
-	read := func(ctx *server.Context) (protocol.Result, error) { return u.forward(ctx, &h) }
+	read := func(ctx *server.Context) (protocol.Result, error) {
+		result, err := u.forward(ctx, &h)
+		if errors.Is(err, server.ErrNotFound) {
+			u.links.forget(ctx.Request().Name())
+		}
+		return result, err
+	}
 	entry, _ := server.NewEntry(protocol.ResourceTemplate{URITemplate: Unlisted}, read, u.resourceOptions(), server.Fallback(turn)) // which is valid
 	return []server.Entry{entry}
 }

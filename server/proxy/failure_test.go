@@ -356,3 +356,36 @@ func TestAnUnlistedToolDoesNotOpenAHiddenOnesPages(t *testing.T) {
 	revoked.Store(true)
 	mentions(t, say(t.Context(), c, "read_more", map[string]any{"handle": first.Meta[protocol.MetaMore]}), "Unknown tool", "!secret")
 }
+
+func TestPagesOutliveTheListingOfTheirTool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, up := newServer(t, paging.Results(2000)), newServer(t)
+		up.Tool(saying(strings.Repeat("line\n", 3000)), server.Name("dump"))
+		p := proxy.New(client.InMemory(up))
+		p.PassUnlisted = true
+		s.Mount("up", p, server.Guard(func(*server.Context) error { return nil }))
+		c := connect(t, s, modern)
+		first, err := c.CallTool(t.Context(), "up_dump", nil)
+		check(t, err)
+		up.RemoveTool("dump")
+		time.Sleep(time.Second)
+		mentions(t, say(t.Context(), c, "read_more", map[string]any{"handle": first.Meta[protocol.MetaMore]}), "line", "!isError")
+	})
+}
+
+func TestAnUnlistedToolIsSoughtPastEitherRefusal(t *testing.T) {
+	s := newServer(t)
+	for _, code := range []protocol.Code{protocol.CodeInvalidParams, protocol.CodeMethodNotFound, 0} {
+		up := newServer(t, search.Tools())
+		up.Tool(func() (string, error) {
+			if code != 0 {
+				return "", server.Refuse(protocol.Errorf(code, "Unknown tool"), 0, nil)
+			}
+			return "ran", nil
+		}, server.Name("pay"))
+		p := proxy.New(client.InMemory(up))
+		p.PassUnlisted = true
+		s.Mount("", p)
+	}
+	equal(t, say(t.Context(), connect(t, s, modern), "pay", nil), "ran")
+}

@@ -83,3 +83,11 @@ func (l *links) has(uri string) bool {
 	key := sha256.Sum256([]byte(uri))
 	return l.newer[key] || l.older[key]
 }
+
+func (l *links) forget(uri string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := sha256.Sum256([]byte(uri))
+	delete(l.newer, key)
+	delete(l.older, key)
+}

@@ -163,6 +163,19 @@ func TestALinkToAnUnlistedURILeadsBackToItsServer(t *testing.T) {
 	}
 }
 
+func TestALinkIsForgottenIfItsServerLacksTheResource(t *testing.T) {
+	s := newServer(t)
+	for _, name := range []string{"store", "index"} {
+		up := unlisted(t, "link://"+name, saying(name))
+		up.Tool(func() protocol.ResourceLink { return protocol.ResourceLink{Name: "report", URI: "link://store"} }, server.Name("link"))
+		s.Mount(name, proxy.New(client.InMemory(up)))
+	}
+	c := connect(t, s, modern)
+	say(t.Context(), c, "index_link", nil)
+	equal(t, read(t, c, "link://store"), "store")
+	mentions(t, say(t.Context(), c, "store_link", nil), "!another server's resource")
+}
+
 func TestAServerMayLinkToAnothersResource(t *testing.T) {
 	gateway, index := newServer(t), newServer(t)
 	index.Tool(func() protocol.Blocks {

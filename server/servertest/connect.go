@@ -42,13 +42,14 @@ func Connect(t testing.TB, s *server.Server, opts ...client.Option) *Client {
 func ConnectAs(t testing.TB, s *server.Server, caller *server.Principal, opts ...client.Option) *Client {
 	t.Helper()
 	keepRunning(t, s)
-	c := &Client{t: t, server: s, script: script{t: t, types: s.Types()}, record: record{arrived: make(chan struct{})}, lent: make(chan *server.Context, 1)}
+	c := &Client{t: t, server: s, script: script{t: t, typesOf: s.TypesOf}, record: record{arrived: make(chan struct{})}, lent: make(chan *server.Context, 1)}
 	callbacks := c.script.callbacks()
 	callbacks.Notification = c.record.add
 	callbacks.Log = func(protocol.LogParams) {} // asks for the messages, which Notification gets too
 	ctx := context.WithValue(server.Authenticated(t.Context(), caller), clientKey{}, c)
 	var err error
-	c.Client, err = client.Connect(ctx, client.InMemory(s), append([]client.Option{client.WithCallbacks(callbacks), client.WithTypes(s.Types())}, opts...)...)
+	own := []client.Option{client.WithCallbacks(callbacks), client.WithTypes(s.TypesOf), client.WithInterceptor(noteTool)}
+	c.Client, err = client.Connect(ctx, client.InMemory(s), append(own, opts...)...)
 	c.must(err)
 	t.Cleanup(func() {
 		t.Helper()

@@ -35,8 +35,8 @@ func lend(ctx *server.Context) error {
 	}
 	defer ctx.Pause()()
 	stop, err := server.Detach(ctx, &protocol.EmptyResult{}, server.Delegate{
-		Ask: func(_ context.Context, q protocol.Question) (json.RawMessage, error) {
-			result, err := c.script.reply(q)
+		Ask: func(ctx context.Context, q protocol.Question) (json.RawMessage, error) {
+			result, err := c.script.reply(ctx, q)
 			if err != nil {
 				return nil, err
 			}

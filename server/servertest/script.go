@@ -39,8 +39,8 @@ func (c *Client) Questions() []protocol.ElicitParams {
 
 // A script plays the user and the model.
 type script struct {
-	t     testing.TB
-	types *schema.Types
+	t       testing.TB
+	typesOf func(tool string) *schema.Types
 
 	mu      sync.Mutex
 	answers []any
@@ -52,8 +52,8 @@ func (s *script) callbacks() client.Callbacks {
 		Elicit:    replier[*protocol.ElicitParams, *protocol.ElicitResult](s),
 		ElicitURL: replier[*protocol.ElicitParams, *protocol.ElicitResult](s),
 		Sample:    replier[*protocol.CreateMessageParams, *protocol.CreateMessageResult](s),
-		Roots: func(context.Context) ([]protocol.Root, error) {
-			result, err := s.reply(&protocol.ListRootsParams{})
+		Roots: func(ctx context.Context) ([]protocol.Root, error) {
+			result, err := s.reply(ctx, &protocol.ListRootsParams{})
 			if err != nil {
 				return nil, err
 			}
@@ -63,15 +63,25 @@ func (s *script) callbacks() client.Callbacks {
 }
 
 func replier[Q protocol.Question, R protocol.Result](s *script) func(context.Context, Q) (R, error) {
-	return func(_ context.Context, q Q) (R, error) {
-		result, err := s.reply(q)
+	return func(ctx context.Context, q Q) (R, error) {
+		result, err := s.reply(ctx, q)
 		typed, _ := result.(R)
 		return typed, err
 	}
 }
 
+// toolKey is the context key of the tool that a question comes from.
+type toolKey struct{}
+
+func noteTool(ctx context.Context, r *client.Request, next func(context.Context) error) error {
+	if r.Method == protocol.MethodCallTool {
+		ctx = context.WithValue(ctx, toolKey{}, r.Name)
+	}
+	return next(ctx)
+}
+
 // reply spends the next answer on q.
-func (s *script) reply(q protocol.Question) (result protocol.Result, err error) {
+func (s *script) reply(ctx context.Context, q protocol.Question) (result protocol.Result, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	about := q.Method()
@@ -82,7 +92,8 @@ func (s *script) reply(q protocol.Question) (result protocol.Result, err error) 
 	if len(s.answers) == 0 {
 		err = errors.New("the script has no answer; give it one with Answer")
 	} else {
-		result, err = s.resultFor(q, s.answers[0])
+		tool, _ := ctx.Value(toolKey{}).(string)
+		result, err = resultFor(q, s.answers[0], s.typesOf(tool))
 		s.answers = s.answers[1:]
 	}
 	if err != nil {
@@ -91,7 +102,7 @@ func (s *script) reply(q protocol.Question) (result protocol.Result, err error) 
 	return result, err
 }
 
-func (s *script) resultFor(q protocol.Question, answer any) (protocol.Result, error) {
+func resultFor(q protocol.Question, answer any, types *schema.Types) (protocol.Result, error) {
 	var result protocol.Result
 	method := protocol.MethodElicit
 	switch a := answer.(type) {
@@ -103,7 +114,7 @@ func (s *script) resultFor(q protocol.Question, answer any) (protocol.Result, er
 	case []protocol.Root:
 		method, result = protocol.MethodListRoots, &protocol.ListRootsResult{Roots: a}
 	default:
-		result = s.userReply(answer)
+		result = userReply(answer, types)
 	}
 	if result == nil || method != q.Method() {
 		return nil, fmt.Errorf("the next answer, %v (%[1]T), is not for that kind of question", answer)
@@ -112,7 +123,7 @@ func (s *script) resultFor(q protocol.Question, answer any) (protocol.Result, er
 }
 
 // userReply returns nil if answer is nothing that a user can say.
-func (s *script) userReply(answer any) protocol.Result {
+func userReply(answer any, types *schema.Types) protocol.Result {
 	switch refusal, _ := answer.(error); {
 	case answer == nil:
 		return &protocol.ElicitResult{Action: protocol.ElicitAccept}
@@ -123,7 +134,7 @@ func (s *script) userReply(answer any) protocol.Result {
 	case refusal != nil:
 		return nil
 	}
-	content, err := s.types.Marshal(answer)
+	content, err := types.Marshal(answer)
 	if err != nil || !rawjson.IsObject(content) {
 		return nil
 	}

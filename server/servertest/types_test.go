@@ -1,11 +1,14 @@
 package servertest_test
 
 import (
+	"database/sql"
 	"fmt"
 	"math"
 	"strconv"
 	"testing"
 
+	"github.com/mcpfunc/mcpfunc/client"
+	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/server"
 	"github.com/mcpfunc/mcpfunc/server/servertest"
 )
@@ -47,6 +50,7 @@ type Job struct {
 	Deposit  *Cents                  `json:"deposit"`
 	Finishes []Finish                `json:"finishes"`
 	Tins     map[Colour]int          `json:"tins"`
+	Note     string                  `json:"-" jsonschema:"-"`
 	Trim     server.Nullable[Colour] `json:"trim,omitzero"`
 }
 
@@ -78,9 +82,37 @@ func TestValuesTravelAsTheServersSettingsSay(t *testing.T) {
 	})
 }
 
-func TestAnAnswerHasTheServersTypes(t *testing.T) {
-	c := servertest.Connect(t, newPaintShop())
-	c.Answer(Paint{Colour: Blue}, servertest.Args{"colour": Red, "coats": 1})
-	equal(t, servertest.Call[Paint](c, "ask", nil), Paint{Blue, 2})
-	equal(t, servertest.Call[Paint](c, "ask", nil), Paint{Red, 1})
+func TestEachToolHasTheTypesOfItsOwnServer(t *testing.T) {
+	for _, revision := range []protocol.Revision{protocol.Latest, protocol.LatestHandshake} {
+		plain, outer := server.New("Plain"), server.New("Outer", server.WithType(func(c Cents) int { return int(-c) }, func(n int) (Cents, error) { return Cents(-n), nil }))
+		for _, s := range []*server.Server{plain, outer} {
+			s.Tool(func(price Cents) Cents { return price + 1 }, server.Name("raise"), server.Params("price"))
+		}
+		outer.Mount("plain", plain)
+		outer.Mount("paint", newPaintShop())
+		c := servertest.Connect(t, outer, client.WithRevision(revision))
+		for tool, want := range map[string]Cents{"raise": 1251, "plain_raise": 1251, "paint_double": 2500} {
+			equal(t, servertest.Call[Cents](c, tool, servertest.Args{"price": Cents(1250)}), want)
+		}
+		c.Answer(Paint{Colour: Blue}, servertest.Args{"colour": Red, "coats": 1})
+		equal(t, servertest.Call[Paint](c, "paint_ask", nil), Paint{Blue, 2})
+		equal(t, servertest.Call[Paint](c, "paint_ask", nil), Paint{Red, 1})
+	}
+}
+
+func TestAnUnsetFieldClearsNothing(t *testing.T) {
+	type patch struct {
+		ID   string          `json:"id,omitempty" jsonschema:"oneof_required=id"`
+		Slug string          `json:"slug,omitempty" jsonschema:"oneof_required=slug"`
+		Note *sql.NullString `json:"note"`
+	}
+	s := server.New("Notes")
+	s.Tool(func(p patch) string { return fmt.Sprint("clears: ", p.Note != nil) }, server.Name("patch"))
+	s.Tool(func(ctx *server.Context) (*protocol.CallToolResult, error) {
+		return ctx.CallTool("patch", patch{ID: "1"})
+	}, server.Name("nested"))
+	c := servertest.Connect(t, s)
+	equal(t, c.Call("patch", patch{ID: "1"}), "clears: false")
+	equal(t, c.Call("nested", nil), "clears: false")
+	equal(t, c.Call("patch", patch{ID: "1", Note: new(sql.NullString)}), "clears: true")
 }

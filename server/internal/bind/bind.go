@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpfunc/mcpfunc/internal/call"
-	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/internal/source"
 	"github.com/mcpfunc/mcpfunc/protocol"
 	"github.com/mcpfunc/mcpfunc/schema"
@@ -113,20 +112,8 @@ func (h *Handler) newOutput() (err error) {
 	return nil
 }
 
-// Encode returns arguments as a tool of this server reads them.
-func (b *Binder) Encode(arguments any) ([]byte, error) {
-	encoded, err := b.Types.Marshal(arguments)
-	if err != nil {
-		return nil, err
-	}
-	if rawjson.IsAbsent(encoded) {
-		return []byte("{}"), nil
-	}
-	if !rawjson.IsObject(encoded) {
-		return nil, fmt.Errorf("they must encode as a JSON object, and a %T does not", arguments)
-	}
-	return encoded, nil
-}
+// Types returns the settings of the server that compiled the func.
+func (h *Handler) Types() *schema.Types { return h.binder.Types }
 
 // BadArguments makes what the caller got wrong readable to it.
 func BadArguments(err error) error {
