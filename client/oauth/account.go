@@ -1,7 +1,9 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"sync"
@@ -26,7 +28,8 @@ type account struct {
 	record                   atomic.Pointer[record] // nil until it is loaded; replaced, never changed
 	trial                    atomic.Pointer[trial]
 	serverNonce, issuerNonce nonce
-	unsaved                  bool // the record is newer than the Store's; only flows use this
+	unsaved                  bool  // the record is newer than the Store's; only flows use this
+	dropped                  error // why the latest refresh ended the tokens; likewise
 
 	mu      sync.Mutex
 	latest  *flow
@@ -115,6 +118,8 @@ func (a *account) accepted(token string) {
 	}
 }
 
+var errRefused = errors.New("the server refuses the token of the last sign-in")
+
 // newPrompt refuses to repeat a prompt that did not work, so a loop that reconnects opens one browser.
 func (a *account) newPrompt(key string) (*prompt, error) {
 	a.mu.Lock()
@@ -128,11 +133,13 @@ func (a *account) newPrompt(key string) (*prompt, error) {
 	switch p := a.prompts[key]; {
 	case p != nil && p.err != nil:
 		return nil, p.err
-	case futile >= maxFutile, p != nil && (!p.worked.Load() || time.Since(p.at) < promptPause):
-		return nil, fmt.Errorf("%w: the server refuses the token of the last sign-in", ErrSignIn)
+	case futile >= maxFutile, p != nil && !p.worked.Load():
+		return nil, fmt.Errorf("%w: %w", ErrSignIn, errRefused)
+	case p != nil && time.Since(p.at) < promptPause:
+		return nil, fmt.Errorf("%w: the last sign-in was under a minute ago, and is over: %w", ErrSignIn, cmp.Or(a.dropped, errRefused))
 	case a.prompts == nil:
 		a.prompts = map[string]*prompt{}
 	}
-	a.prompts[key] = &prompt{at: time.Now()}
+	a.prompts[key], a.dropped = &prompt{at: time.Now()}, nil
 	return a.prompts[key], nil
 }

@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/browser"
@@ -43,7 +44,7 @@ func (f *flow) signIn(ctx context.Context, scopes []string) error {
 	listener, redirect, err := f.listen()
 	if err == nil {
 		defer listener.Close()
-		r.Client, err = f.register(ctx, redirect)
+		r.Client, err = f.register(ctx, redirect, scopes)
 	}
 	if err != nil { // the user has seen nothing, so this may be tried again
 		r.Client = before
@@ -81,34 +82,49 @@ func (f *flow) listen() (_ net.Listener, redirect string, err error) {
 
 func (f *flow) authorize(ctx context.Context, listener net.Listener, redirect string, scopes []string) error {
 	issuer, state, verifier := &f.next.Issuer, rand.Text(), oauth2.GenerateVerifier()
-	config := oauth2.Config{ClientID: f.identity().ID, RedirectURL: redirect, Scopes: scopes, Endpoint: oauth2.Endpoint{AuthURL: issuer.AuthorizationURL}}
-	if len(scopes) > 0 && slices.Contains(issuer.Scopes, "offline_access") { // alone, it would replace the issuer's default scopes
-		config.Scopes = union(scopes, []string{"offline_access"})
+	pageFor := func(scopes []string) string {
+		config := oauth2.Config{ClientID: f.identity().ID, RedirectURL: redirect, Scopes: scopes, Endpoint: oauth2.Endpoint{AuthURL: issuer.AuthorizationURL}}
+		page, _ := url.Parse(config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", f.next.Resource))) // signIn has parsed it
+		query := page.Query()
+		f.config.addParams(query)
+		page.RawQuery = query.Encode()
+		return page.String()
 	}
-	page := config.AuthCodeURL(state, oauth2.S256ChallengeOption(verifier), oauth2.SetAuthURLParam("resource", f.next.Resource))
-	reply, err := f.visit(ctx, page, listener, state)
+	pages := []string{pageFor(scopes)}
+	if len(scopes) > 0 && slices.Contains(issuer.Scopes, "offline_access") { // alone, it would replace the issuer's default scopes
+		pages = slices.Compact([]string{pageFor(union(scopes, []string{"offline_access"})), pages[0]})
+	}
+	reply, err := f.visit(ctx, pages, listener, state)
 	switch {
 	case err != nil:
 		return err
 	case (reply.Has("iss") || issuer.SendsIssuer) && reply.Get("iss") != issuer.Issuer:
 		return fmt.Errorf("the answer names the issuer %.200q, not %.200q", reply.Get("iss"), issuer.Issuer)
 	case reply.Has("error") || reply.Get("code") == "":
-		return &refusal{code: reply.Get("error")}
+		return fmt.Errorf("asking for the scopes %.200q: %w", scopes, &refusal{code: reply.Get("error")})
 	}
 	return f.redeem(ctx, url.Values{
 		"grant_type": {"authorization_code"}, "code": {reply.Get("code")}, "code_verifier": {verifier}, "redirect_uri": {redirect},
 	}, scopes)
 }
 
-// visit opens a page, and returns the query of the first redirect that has the state.
-func (f *flow) visit(ctx context.Context, page string, listener net.Listener, state string) (url.Values, error) {
+// visit opens the first page, and returns the query of the first redirect that has the state.
+// If the issuer refuses a scope, it sends the browser on to the next page.
+func (f *flow) visit(ctx context.Context, pages []string, listener net.Listener, state string) (url.Values, error) {
 	replies, failed := make(chan url.Values, 1), make(chan error, 1)
+	var refused atomic.Int32
 	server := http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.URL.Query().Get("state")), []byte(state)) != 1 {
 			http.Error(w, "This is not the sign-in that is under way.", http.StatusBadRequest)
 			return
 		}
 		w.Header().Set("Cache-Control", "no-store")
+		if r.URL.Query().Get("error") == "invalid_scope" {
+			if next := int(refused.Add(1)); next < len(pages) {
+				http.Redirect(w, r, pages[next], http.StatusSeeOther)
+				return
+			}
+		}
 		fmt.Fprintln(w, "You can close this page and go back to the application.")
 		select {
 		case replies <- r.URL.Query():
@@ -127,7 +143,7 @@ func (f *flow) visit(ctx context.Context, page string, listener net.Listener, st
 		open = openBrowser
 	}
 	go func() { // it may not return until the browser exits
-		if err := open(ctx, page); err != nil {
+		if err := open(ctx, pages[0]); err != nil {
 			failed <- err
 		}
 	}()

@@ -112,6 +112,7 @@ func (f *flow) refresh(ctx context.Context) error {
 	r := &f.next
 	err := f.redeem(ctx, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {r.Refresh}}, r.Scopes)
 	if e, ok := errors.AsType[*refusal](err); ok && e.isFinal() {
+		f.dropped = fmt.Errorf("refreshing it: %w", e)
 		if r.Access, r.Refresh, r.Due = "", "", (time.Time{}); e.code == "invalid_client" {
 			r.Client = registration{}
 		}

@@ -42,6 +42,8 @@ type Client struct {
 	KeyID        string
 	// AssumePKCE vouches that Issuer has PKCE with S256 though its metadata names no method, as with Entra and Cognito.
 	AssumePKCE bool
+	// Params are added to each request for a code or a token, such as "audience" for an issuer that ignores "resource".
+	Params map[string]string
 
 	// Grant gets tokens without a browser. nil means that the user signs in.
 	Grant Grant

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 const (
@@ -24,6 +25,12 @@ type registration struct {
 	Secret   string `json:"client_secret,omitempty"`
 	Method   string `json:"token_endpoint_auth_method,omitempty"`
 	Redirect string `json:"redirect_uri,omitempty"` // of a dynamic one
+	Scope    string `json:"scope,omitempty"`        // all that it may ask for, if the issuer has said
+}
+
+func (r registration) allows(scopes []string) bool {
+	allowed := union(strings.Fields(r.Scope))
+	return r.Scope == "" || len(union(allowed, scopes)) == len(allowed)
 }
 
 func (f *flow) identity() registration {
@@ -43,23 +50,42 @@ func (f *flow) firstMethod(methods ...string) string {
 	return methodBasic
 }
 
-// register returns an identity that is good for a redirect URL.
-func (f *flow) register(ctx context.Context, redirect string) (registration, error) {
-	c, issuer := f.config, &f.next.Issuer
+// register returns an identity that is good for a redirect URL. It names scopes only to an issuer
+// that has allowed too few by default, since another may refuse the names, or allow no more later.
+func (f *flow) register(ctx context.Context, redirect string, scopes []string) (_ registration, err error) {
+	c, issuer, made := f.config, &f.next.Issuer, f.next.Client
 	switch {
-	case c.ClientID != "" || f.next.Client.Redirect == redirect:
-		return f.next.Client, nil
+	case c.ClientID != "":
+		return made, nil
+	case made.Redirect == redirect:
 	case c.DocumentURL != "" && issuer.ClientDocuments:
 		return registration{ID: c.DocumentURL}, nil
 	case issuer.RegistrationURL == "":
 		return registration{}, fmt.Errorf("%.200q does not register clients: register there, and set Issuer and ClientID", issuer.Issuer)
+	default:
+		if made, err = f.registerAnew(ctx, redirect, nil); err != nil {
+			return made, err
+		}
 	}
+	if !made.allows(scopes) {
+		if wider, err := f.registerAnew(ctx, redirect, union(strings.Fields(made.Scope), scopes)); err == nil { // or else the sign-in shows what is allowed
+			return wider, nil
+		}
+	}
+	return made, nil
+}
+
+func (f *flow) registerAnew(ctx context.Context, redirect string, scopes []string) (registration, error) {
 	made := registration{Method: f.firstMethod(methodNone, methodBasic, methodPost)}
-	body, _ := json.Marshal(map[string]any{
-		"client_name": cmp.Or(c.Name, "MCP client"), "application_type": "native", "redirect_uris": []string{redirect},
+	metadata := map[string]any{
+		"client_name": cmp.Or(f.config.Name, "MCP client"), "application_type": "native", "redirect_uris": []string{redirect},
 		"grant_types": []string{"authorization_code", "refresh_token"}, "response_types": []string{"code"}, "token_endpoint_auth_method": made.Method,
-	})
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, issuer.RegistrationURL, bytes.NewReader(body))
+	}
+	if scopes != nil {
+		metadata["scope"] = strings.Join(scopes, " ")
+	}
+	body, _ := json.Marshal(metadata)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, f.next.Issuer.RegistrationURL, bytes.NewReader(body))
 	if err != nil {
 		return made, err
 	}
@@ -71,9 +97,11 @@ func (f *flow) register(ctx context.Context, redirect string) (registration, err
 	defer resp.Body.Close()
 	reply := struct {
 		*registration
-		Code string `json:"error"`
+		Code  string `json:"error"`
+		Scope any    `json:"scope"` // which need not be the string that it should
 	}{registration: &made}
 	err = json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&reply)
+	made.Scope, _ = reply.Scope.(string)
 	if made.Redirect = redirect; resp.StatusCode/100 != 2 {
 		return made, fmt.Errorf("registering: %w", &refusal{resp.StatusCode, reply.Code})
 	} else if err != nil || made.ID == "" {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -38,9 +39,9 @@ func (e *refusal) Error() string {
 	return "the issuer answered with an error"
 }
 
-// isFinal reports whether asking again is of no use.
+// isFinal reports whether asking again is of no use. Some issuers refuse a dead token with a bare 400.
 func (e *refusal) isFinal() bool {
-	return e.code != "" && e.code != "temporarily_unavailable" && e.code != "server_error" && e.code != useNonce &&
+	return (e.code != "" || e.status == http.StatusBadRequest) && e.code != "temporarily_unavailable" && e.code != "server_error" && e.code != useNonce &&
 		e.status < http.StatusInternalServerError && e.status != http.StatusTooManyRequests
 }
 
@@ -94,6 +95,7 @@ func (f *flow) redeem(ctx context.Context, form url.Values, scopes []string) err
 func (f *flow) post(ctx context.Context, grant url.Values) (*oauth2.Token, error) {
 	r, who, form := &f.next, f.identity(), maps.Clone(grant)
 	form.Set("resource", r.Resource)
+	f.config.addParams(form)
 	if f.config.Key != nil {
 		assertion, err := f.config.assertion()
 		if err != nil {
@@ -107,5 +109,19 @@ func (f *flow) post(ctx context.Context, grant url.Values) (*oauth2.Token, error
 	if r.ProofKey != nil {
 		client.Transport = prover{client.Transport, r.ProofKey, &f.issuerNonce}
 	}
-	return requestToken(ctx, client, r.Issuer.TokenURL, who, form)
+	token, err := requestToken(ctx, client, r.Issuer.TokenURL, who, form)
+	if e, ok := errors.AsType[*refusal](err); ok && e.code == "invalid_client" && who.Secret != "" && who.Method == methodBasic && slices.Contains(r.Issuer.TokenAuthMethods, methodPost) {
+		who.Method = methodPost // an issuer that has both may hold each client to one
+		return requestToken(ctx, client, r.Issuer.TokenURL, who, form)
+	}
+	return token, err
+}
+
+// addParams adds those of the Client's Params that the protocol has not set.
+func (c *Client) addParams(to url.Values) {
+	for name, value := range c.Params {
+		if !to.Has(name) {
+			to.Set(name, value)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -33,7 +34,7 @@ type world struct {
 	lifetime        int
 	deny, refuseAll bool
 	tokenStatus     int
-	metadata        map[string]any // replaces members of either document
+	metadata        map[string]any // sets members of either document
 }
 
 func newWorld(t *testing.T) *world {
@@ -51,11 +52,7 @@ func newWorld(t *testing.T) *world {
 			"resource": w.URL + "/mcp", "authorization_servers": []string{w.URL}, "issuer": w.URL, "code_challenge_methods_supported": []string{"S256"},
 			"authorization_endpoint": w.URL + "/authorize", "token_endpoint": w.URL + "/token", "registration_endpoint": w.URL + "/register",
 		}
-		for name := range document {
-			if value, ok := w.metadata[name]; ok {
-				document[name] = value
-			}
-		}
+		maps.Copy(document, w.metadata)
 		_ = json.NewEncoder(rw).Encode(document)
 	})
 	w.mux.HandleFunc("/register", func(rw http.ResponseWriter, _ *http.Request) { fmt.Fprint(rw, `{"client_id":"c"}`) })

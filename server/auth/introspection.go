@@ -32,7 +32,7 @@ type Introspection struct {
 	Issuer string
 	// Audience must be in the answer's aud, as in [JWT].
 	Audience string
-	// ClientID and ClientSecret are the server's own credentials, which it sends by HTTP Basic.
+	// ClientID and ClientSecret are the server's own credentials, which it sends by HTTP Basic. They are optional if URL is set.
 	ClientID, ClientSecret string
 	// URL is the introspection endpoint. By default the issuer's metadata says.
 	URL string
@@ -55,8 +55,8 @@ type Introspection struct {
 
 func (in *Introspection) prepare() (*profile, error) {
 	in.once.Do(func() {
-		if in.Audience == "" || in.ClientID == "" {
-			in.unusable = errors.New("Introspection.Audience and Introspection.ClientID are required")
+		if in.Audience == "" || in.ClientID == "" && in.URL == "" {
+			in.unusable = errors.New("Introspection.Audience and, unless URL is set, Introspection.ClientID are required")
 			return
 		}
 		in.profile = profile{issuer: in.Issuer, tenantClaim: in.TenantClaim, scopeClaims: in.ScopeClaims, machines: in.Machines}
@@ -117,7 +117,9 @@ func (in *Introspection) ask(token string) ([]byte, error) {
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	request.Header.Set("Accept", "application/json")
 	request.Header["Idempotency-Key"] = nil // not sent; net/http then asks again if a kept connection turns out to be closed
-	request.SetBasicAuth(url.QueryEscape(in.ClientID), url.QueryEscape(in.ClientSecret))
+	if in.ClientID != "" {
+		request.SetBasicAuth(url.QueryEscape(in.ClientID), url.QueryEscape(in.ClientSecret))
+	}
 	client := *in.client // a redirect would take the token elsewhere
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	response, err := client.Do(request)

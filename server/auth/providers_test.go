@@ -331,10 +331,10 @@ func TestIntrospectionKeepsItsConnection(t *testing.T) {
 		if asked.Add(1) == 3 {
 			panic(http.ErrAbortHandler) // as if it had just closed an idle connection
 		}
-		fmt.Fprintf(w, `{"active":true,"aud":%q,"sub":%q}`, books, r.RemoteAddr)
+		fmt.Fprintf(w, `{"active":%t,"aud":%q,"sub":%q}`, r.Header["Authorization"] == nil, books, r.RemoteAddr)
 	}))
 	defer issuer.Close()
-	verifier := &auth.Introspection{Issuer: issuer.URL, URL: issuer.URL, Audience: books, ClientID: "bookshop"}
+	verifier := &auth.Introspection{Issuer: issuer.URL, URL: issuer.URL, Audience: books} // which needs no credentials
 	connections := map[string]bool{}
 	for token := range 4 {
 		caller, err := verifier.Verify(t.Context(), fmt.Sprint(token))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 
 	"github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
@@ -38,7 +39,7 @@ func (s *signed) verify(ctx context.Context, token string) (*server.Principal, e
 	}
 	parsed, err := jose.ParseSignedCompact(token, algorithms)
 	if err != nil {
-		return nil, errMalformed
+		return nil, fmt.Errorf("%w; if the issuer's tokens are opaque, use auth.Introspection", errMalformed)
 	}
 	header := parsed.Signatures[0].Header
 	keys, err := s.keys.find(ctx, header.KeyID)

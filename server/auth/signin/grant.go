@@ -156,7 +156,7 @@ func (a *authority) admit(ctx context.Context, g *grant, token string) ([]string
 	case err != nil:
 		return nil, fmt.Errorf("Admit: %w", err)
 	case !ok:
-		a.logger.InfoContext(ctx, "Did not admit a user", "subject", g.subject(), "claims", slices.Sorted(maps.Keys(g.Claims)))
+		a.logger.InfoContext(ctx, "Did not admit a user", "subject", g.subject(), "claims", slices.Sorted(maps.Keys(g.Claims)), "email_verified", g.Claims["email_verified"] == true)
 		return nil, errNotAdmitted
 	}
 	return slices.DeleteFunc(slices.Clone(g.Scopes), func(scope string) bool { return !slices.Contains(user.Scopes, scope) }), nil

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,7 +48,9 @@ type providerToken struct {
 	Access  string         `json:"access"`
 	Refresh string         `json:"refresh,omitempty"`
 	Renew   time.Time      `json:"renew,omitzero"`   // a little before it expires
-	Claims  map[string]any `json:"claims,omitempty"` // of the latest ID token
+	Claims  map[string]any `json:"claims,omitempty"` // of the latest ID token, but for those that the user endpoint repeats
+
+	Described bool `json:"described,omitempty"` // the user endpoint took the sign-in's first token
 }
 
 func newUpstream(p Provider, callback string) *upstream {
@@ -117,7 +120,7 @@ func (u *upstream) identify(ctx context.Context, answer url.Values, try *attempt
 	case answer.Get("error") == "access_denied":
 		return nil, nil, &refusal{"access_denied", "Access was denied at the provider."}
 	case answer.Has("error") || answer.Get("code") == "":
-		return nil, nil, fmt.Errorf("the provider gave no code, and the error %q", errorCode.FindString(answer.Get("error")))
+		return nil, nil, fmt.Errorf("the provider gave no code, and the error %q; check that the app may have the scopes %q, and PKCE", errorCode.FindString(answer.Get("error")), u.Scopes)
 	}
 	if u.turns.Acquire(ctx, 1) != nil {
 		return nil, nil, errBusy
@@ -157,6 +160,7 @@ func (u *upstream) idClaims(ctx context.Context, e *endpoints, token *oauth2.Tok
 }
 
 // describe returns the claims of a token's ID token, and what the provider's user endpoint adds to them.
+// It takes out of the token those that the endpoint repeats, since a refresh need not bring another ID token.
 func (u *upstream) describe(ctx context.Context, token *providerToken) (map[string]any, error) {
 	claims := map[string]any{}
 	maps.Copy(claims, token.Claims)
@@ -169,7 +173,7 @@ func (u *upstream) describe(ctx context.Context, token *providerToken) (map[stri
 		return claims, nil
 	}
 	body, _, err := get(ctx, u.client, userURL, token.Access)
-	if u.UserURL == "" && (errors.Is(err, errUnauthorized) || errors.Is(err, errForbidden)) {
+	if u.UserURL == "" && !token.Described && (errors.Is(err, errUnauthorized) || errors.Is(err, errForbidden)) {
 		return claims, nil // the token may be for another API alone, as at Entra
 	} else if err != nil {
 		return nil, err
@@ -183,7 +187,11 @@ func (u *upstream) describe(ctx context.Context, token *providerToken) (map[stri
 	if subject == "" || claims["sub"] != nil && claims["sub"] != subject {
 		return nil, fmt.Errorf("%s names no user, or not the one of the ID token", userURL)
 	}
-	claims["sub"] = subject
+	same := func(name string) bool { return reflect.DeepEqual(claims[name], more[name]) }
+	maps.DeleteFunc(token.Claims, func(name string, _ any) bool {
+		return name != "sub" && same(name) && (!strings.HasPrefix(name, "email") || same("email") && same("email_verified"))
+	})
+	token.Described, claims["sub"] = true, subject
 	if email, _ := claims["email"].(string); claims["email"] == nil { // each source vouches for its own address alone
 		delete(claims, "email_verified")
 	} else if more["email"] != email {
@@ -203,14 +211,21 @@ func (u *upstream) refresh(ctx context.Context, old *providerToken) (*providerTo
 	if err != nil {
 		return nil, err
 	}
-	token, err := e.oauth.TokenSource(oidc.ClientContext(ctx, u.client), &oauth2.Token{RefreshToken: old.Refresh}).Token()
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && slices.Contains([]string{"invalid_grant", "interaction_required", "bad_refresh_token"}, refused.ErrorCode) {
+	post := func(config *oauth2.Config) (*oauth2.Token, error) {
+		return config.TokenSource(oidc.ClientContext(ctx, u.client), &oauth2.Token{RefreshToken: old.Refresh}).Token()
+	}
+	token, err := post(&e.oauth)
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode == "invalid_client" {
+		// After any failure by HTTP Basic, x/oauth2 tries the form, and reports only how that went.
+		token, err = post(&oauth2.Config{ClientID: u.ClientID, ClientSecret: u.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: e.oauth.Endpoint.TokenURL, AuthStyle: oauth2.AuthStyleInHeader}})
+	}
+	if isWithdrawal(err) {
 		return nil, errEnded
 	} else if err != nil {
 		return nil, withoutBody(err)
 	}
 	kept := tokenOf(token)
-	kept.Claims = old.Claims // unless there is a good new ID token, which is optional
+	kept.Claims, kept.Described = old.Claims, old.Described // unless there is a good new ID token, which is optional
 	if e.idTokens != nil {
 		ctx, cancel := context.WithTimeout(ctx, fetchTimeout/4) // which leaves time to store the token
 		defer cancel()
@@ -219,6 +234,21 @@ func (u *upstream) refresh(ctx context.Context, old *providerToken) (*providerTo
 		}
 	}
 	return kept, nil
+}
+
+// isWithdrawal reports whether a refresh failed for its token. Dex calls that invalid_request, and Glewlwyd gives no code.
+func isWithdrawal(err error) bool {
+	refused, ok := errors.AsType[*oauth2.RetrieveError](err)
+	if !ok {
+		return false
+	}
+	switch refused.ErrorCode {
+	case "invalid_grant", "interaction_required", "bad_refresh_token":
+		return true
+	case "", "invalid_request":
+		return refused.Response.StatusCode == http.StatusBadRequest
+	}
+	return false
 }
 
 func tokenOf(token *oauth2.Token) *providerToken {

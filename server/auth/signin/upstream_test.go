@@ -29,6 +29,7 @@ type openID struct {
 	user    atomic.Value // what UserURL says, or its status
 	next    atomic.Value // the ID token of a refresh
 	renewal atomic.Value // the refresh token of a sign-in
+	refusal atomic.Value // of a refresh by HTTP Basic, as a status and a body; one in the form is then of an unknown client
 }
 
 func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, error)) *openID {
@@ -47,6 +48,14 @@ func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, er
 				w.WriteHeader(status)
 			}
 			fmt.Fprint(w, o.user.Load())
+		case r.FormValue("refresh_token") != "" && o.refusal.Load() != nil:
+			refusal := o.refusal.Load().(string)
+			if r.Header.Get("Authorization") == "" {
+				refusal = `401{"error":"invalid_client"}`
+			}
+			status, _ := strconv.Atoi(refusal[:3])
+			w.WriteHeader(status)
+			fmt.Fprint(w, refusal[3:])
 		case r.FormValue("refresh_token") != "":
 			fmt.Fprintf(w, `{"access_token":"upstream-2","expires_in":600,"id_token":%q}`, o.next.Load())
 		case r.URL.Path != "/token":
@@ -138,5 +147,50 @@ func TestAdmitSeesFreshClaims(t *testing.T) {
 	for id, want := range map[string]int{"": 200, o.idToken(staff): 200, o.idToken(): 400, o.idToken(staff, map[string]any{"sub": "eve"}): 400} {
 		o.next.Store(id)
 		o.status("the ID token "+id, want, o.refresh(o.a, o.signInAs("401", staff)))
+	}
+}
+
+func TestEachSpellingOfADeadRefreshTokenEndsTheSignIn(t *testing.T) {
+	for refusal, want := range map[string]int{
+		`400{"error":"invalid_grant"}`: 400, `400{"error":"invalid_request"}`: 400, "400": 400,
+		`401{"error":"invalid_client"}`: 503, `400{"error":"temporarily_unavailable"}`: 503, "404": 503, "502": 503,
+	} {
+		o := newOpenID(t, signin.Claim("sub", "ada"))
+		tokens := o.signInAs(`{"sub":"ada"}`)
+		o.refusal.Store(refusal)
+		o.ahead.Add(600)
+		o.status(refusal, want, o.refresh(o.a, tokens))
+		o.status(refusal+" after a restart", want, o.refresh(o.start(), o.signInAs(`{"sub":"ada"}`)))
+	}
+}
+
+func TestTheUserInfoEndpointOutdatesAnIDToken(t *testing.T) {
+	first := map[string]any{"groups": []string{"staff"}, "email": "ada@books.test", "email_verified": true}
+	const same = `{"sub":"ada","groups":["staff"],"email":"ada@books.test","email_verified":true}`
+	for _, c := range []struct {
+		claim, value, before, after string
+		want                        int
+	}{
+		{"groups", "staff", same, same, 200},
+		{"groups", "staff", same, `{"sub":"ada","groups":["alumni"]}`, 400},
+		{"groups", "staff", same, `{"sub":"ada"}`, 400},
+		{"groups", "staff", same, "401", 400},
+		{"groups", "staff", same, "403", 503},
+		{"groups", "staff", `{"sub":"ada"}`, `{"sub":"ada"}`, 200},
+		{"groups", "staff", "401", "401", 200},
+		{"email", "ada@books.test", same, same, 200},
+		{"email", "ada@books.test", same, strings.Replace(same, "books", "home", 1), 400},
+		{"email", "ada@books.test", `{"sub":"ada","email":"ada@books.test"}`, `{"sub":"ada","email":"ada@books.test"}`, 200},
+	} {
+		o := newOpenID(t, signin.Claim(c.claim, c.value))
+		o.config.Provider.UserURL = ""
+		o.a = o.start()
+		o.next.Store("")
+		for _, wait := range []int64{0, 600} { // before and after the provider's token is refreshed
+			tokens := o.signInAs(c.before, first)
+			o.user.Store(c.after)
+			o.ahead.Add(wait)
+			o.status(fmt.Sprint(c, wait), c.want, o.refresh(o.a, tokens))
+		}
 	}
 }
