@@ -2,6 +2,7 @@ package client
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -15,9 +16,11 @@ import (
 func marshalValue(types *schema.Types, v any) ([]byte, error) {
 	switch {
 	case isPlain(v, 0):
+	case types != nil && hidesField(reflect.TypeOf(v)):
+		return nil, fmt.Errorf(`a %T has a field tagged jsonschema:"-", which the server's types would leave out; tag it json:"-", or pass a map`, v)
 	case types != nil:
 		return types.Marshal(v)
-	case fitsPlan(reflect.TypeOf(v)):
+	case !hidesField(reflect.TypeOf(v)) && pointee(reflect.TypeOf(v)).PkgPath() != reflect.TypeFor[protocol.Meta]().PkgPath():
 		if encoded, err := types.Marshal(v); err == nil {
 			return encoded, nil
 		}
@@ -44,12 +47,12 @@ func isPlain(v any, depth int) bool {
 	return false
 }
 
-// fitsPlan reports whether package schema would write all that encoding/json would of a caller's type.
-var fitsPlan = perType(func(t reflect.Type) bool {
+// hidesField reports whether package schema would leave out a field that encoding/json writes.
+var hidesField = perType(func(t reflect.Type) bool {
 	hides := func(t reflect.Type) bool {
 		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
 			return f.Tag.Get("jsonschema") == "-" && f.Tag.Get("json") != "-"
 		})
 	}
-	return pointee(t).PkgPath() != reflect.TypeFor[protocol.Meta]().PkgPath() && !findStruct(t, hides, map[reflect.Type]bool{})
+	return findStruct(t, hides, map[reflect.Type]bool{})
 })

@@ -27,6 +27,7 @@ import (
 // map or a type with its own UnmarshalJSON that the inside does not fit.
 func Call[T any](ctx context.Context, c *Client, name string, arguments any, opts ...CallOption) (T, error) {
 	var value, zero T
+	reader := readerFor(c.typesOf(name))
 	result, err := c.CallTool(ctx, name, arguments, append(slices.Clip(opts), Whole())...)
 	if err != nil {
 		return zero, err
@@ -37,7 +38,7 @@ func Call[T any](ctx context.Context, c *Client, name string, arguments any, opt
 	if result.Meta[protocol.MetaMore] != nil {
 		return zero, c.fail(protocol.MethodCallTool, name, errors.New("the server sent only the first page of the result; something between has dropped the request's _meta"))
 	}
-	data, reader := []byte(result.StructuredContent), readerFor(c.typesOf(name))
+	data := []byte(result.StructuredContent)
 	if text, ok := any(&value).(*string); ok {
 		if data == nil || decodeValue(reader, data, text) != nil {
 			*text = Text(result)

@@ -142,7 +142,7 @@ func givesWay(kind Kind, err error, withinTurn bool) bool {
 	if errors.Is(err, ErrInputRequired) || call.IsUncertain(err) {
 		return false
 	} else if failure, ok := errors.AsType[*protocol.Error](err); ok && kind == KindTool { // after any other, the tool may have run
-		return failure.Code == protocol.CodeInvalidParams || failure.Code == protocol.CodeMethodNotFound
+		return failure.Code == protocol.CodeInvalidParams
 	}
 	return withinTurn || errors.Is(err, ErrNotFound)
 }

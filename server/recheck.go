@@ -53,7 +53,7 @@ func (s *Server) placeOf(ctx *Context, r *call.Request, e *entrySpec) int {
 
 // CheckAccess returns the refusal that the caller of ctx would get now for the call that [AccessOf]
 // described, or nil. It runs rules and guards. If they refuse, it asks again inside any mounted
-// server's middleware, which sees a subscription. An entry that is gone leaves it to any that the name now means.
+// server's middleware, which sees a subscription. An entry that is gone refuses nobody, unless a [Fallback] has its name now.
 func CheckAccess(ctx *Context, stored string) error {
 	if stored == "" {
 		return nil
@@ -75,9 +75,6 @@ func CheckAccess(ctx *Context, stored string) error {
 	e, err := s.best(r)
 	if e == nil {
 		return err
-	}
-	if e.fallback > 0 { // the entry that ran is gone, or was made for the call
-		a.Variant = 0
 	}
 	if err = s.admitAs(r, a.Variant); err != nil && e.hasMiddlewareInside() { // its rules may need values from there
 		return s.admitAs(request(ctx), a.Variant)

@@ -13,17 +13,13 @@ import (
 // Nullable is an optional value that tells null from absence, as a PATCH must. It has the fields Value, Set and Null.
 type Nullable[T any] = schema.Nullable[T]
 
-// TypesOf returns the settings about types that a tool's func was registered under, here or in a mounted server, or nil.
-// With no name, it returns the server's own. It is for client.WithTypes. Do not change them.
+// TypesOf returns the settings about types of the server, this or a mounted one, that has a tool's func. For
+// any other name it returns this server's. They may be nil. It is for client.WithTypes. Do not change them.
 func (s *Server) TypesOf(tool string) *schema.Types {
-	if tool == "" {
-		return s.types
+	if found, _ := s.gather(nil, nil, KindTool, tool, local); len(found) > 0 {
+		return found[0].fn.Types()
 	}
-	found, _ := s.gather(nil, nil, KindTool, tool, local)
-	if len(found) == 0 {
-		return nil
-	}
-	return found[0].fn.Types()
+	return s.types
 }
 
 func typeSetting(name string, add func(*schema.Types) error) Setting {

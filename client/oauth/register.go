@@ -69,6 +69,9 @@ func (f *flow) register(ctx context.Context, redirect string, scopes []string) (
 	}
 	if !made.allows(scopes) {
 		if wider, err := f.registerAnew(ctx, redirect, union(strings.Fields(made.Scope), scopes)); err == nil { // or else the sign-in shows what is allowed
+			if !wider.allows(scopes) {
+				wider.Scope = "" // since registering again is of no use
+			}
 			return wider, nil
 		}
 	}

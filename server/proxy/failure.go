@@ -55,9 +55,10 @@ func (u *upstream) explain(ctx *server.Context, c *client.Client, err error) err
 }
 
 // isNotFound takes any refusal of a URI that the upstream does not list, since servers spell that in many ways.
+// An internal error of one that has linked to the URI is not that, or another's resource would stand in for its own.
 func isNotFound(ctx *server.Context, answer *client.Error) bool {
 	if entry, _ := server.EntryOf(ctx); entry.Name == Unlisted {
-		return isAboutTheRequest(answer) && answer.Code != protocol.CodeMissingCapability
+		return isAboutTheRequest(answer) && answer.Code != protocol.CodeMissingCapability && (entry.Fallback != linkedTurn || answer.Code != protocol.CodeInternalError)
 	}
 	var data protocol.URIParams
 	return answer.Code == protocol.CodeResourceNotFound || answer.Code == protocol.CodeInvalidParams && json.Unmarshal(answer.Data, &data) == nil && data.URI != ""

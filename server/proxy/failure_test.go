@@ -357,35 +357,30 @@ func TestAnUnlistedToolDoesNotOpenAHiddenOnesPages(t *testing.T) {
 	mentions(t, say(t.Context(), c, "read_more", map[string]any{"handle": first.Meta[protocol.MetaMore]}), "Unknown tool", "!secret")
 }
 
-func TestPagesOutliveTheListingOfTheirTool(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s, up := newServer(t, paging.Results(2000)), newServer(t)
-		up.Tool(saying(strings.Repeat("line\n", 3000)), server.Name("dump"))
-		p := proxy.New(client.InMemory(up))
-		p.PassUnlisted = true
-		s.Mount("up", p, server.Guard(func(*server.Context) error { return nil }))
-		c := connect(t, s, modern)
-		first, err := c.CallTool(t.Context(), "up_dump", nil)
-		check(t, err)
-		up.RemoveTool("dump")
-		time.Sleep(time.Second)
-		mentions(t, say(t.Context(), c, "read_more", map[string]any{"handle": first.Meta[protocol.MetaMore]}), "line", "!isError")
-	})
+func TestAnotherMountDoesNotOpenAHiddenMountsPages(t *testing.T) {
+	s, up, revoked := newServer(t, paging.Results(2000)), newServer(t), new(atomic.Bool)
+	up.Tool(saying(strings.Repeat("secret\n", 3000)), server.Name("dump"))
+	public := proxy.New(client.InMemory(newServer(t)))
+	public.PassUnlisted = true
+	s.Mount("", proxy.New(client.InMemory(up)), server.VisibleIf(func(*server.Context) bool { return !revoked.Load() }))
+	s.Mount("", public)
+	c := connect(t, s, modern)
+	first, err := c.CallTool(t.Context(), "dump", nil)
+	check(t, err)
+	revoked.Store(true)
+	mentions(t, say(t.Context(), c, "read_more", map[string]any{"handle": first.Meta[protocol.MetaMore]}), "Unknown tool", "!secret")
 }
 
-func TestAnUnlistedToolIsSoughtPastEitherRefusal(t *testing.T) {
-	s := newServer(t)
-	for _, code := range []protocol.Code{protocol.CodeInvalidParams, protocol.CodeMethodNotFound, 0} {
+// A tool may have its effect, and then pass on the refusal of a request of its own.
+func TestMethodNotFoundSendsAToolToNoOtherUpstream(t *testing.T) {
+	s, runs := newServer(t), new(atomic.Int32)
+	for range 2 {
 		up := newServer(t, search.Tools())
-		up.Tool(func() (string, error) {
-			if code != 0 {
-				return "", server.Refuse(protocol.Errorf(code, "Unknown tool"), 0, nil)
-			}
-			return "ran", nil
-		}, server.Name("pay"))
+		up.Tool(func() error { runs.Add(1); return protocol.Errorf(protocol.CodeMethodNotFound, "Method not found") }, server.Name("pay"))
 		p := proxy.New(client.InMemory(up))
 		p.PassUnlisted = true
 		s.Mount("", p)
 	}
-	equal(t, say(t.Context(), connect(t, s, modern), "pay", nil), "ran")
+	mentions(t, say(t.Context(), connect(t, s, modern), "pay", nil), "Method not found")
+	equal(t, runs.Load(), 1)
 }

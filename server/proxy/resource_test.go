@@ -176,6 +176,23 @@ func TestALinkIsForgottenIfItsServerLacksTheResource(t *testing.T) {
 	mentions(t, say(t.Context(), c, "store_link", nil), "!another server's resource")
 }
 
+func TestALinkOutlivesAFailedRead(t *testing.T) {
+	s, reads := newServer(t), new(atomic.Int32)
+	s.Mount("first", proxy.New(client.InMemory(unlisted(t, "link://report", saying("first")))))
+	up := unlisted(t, "link://report", func() (string, error) {
+		if reads.Add(1) == 1 {
+			return "", errors.New("the database is busy")
+		}
+		return "second", nil
+	})
+	up.Tool(func() protocol.ResourceLink { return protocol.ResourceLink{Name: "report", URI: "link://report"} }, server.Name("link"))
+	s.Mount("second", proxy.New(client.InMemory(up)))
+	c := connect(t, s, modern)
+	say(t.Context(), c, "second_link", nil)
+	mentions(t, read(t, c, "link://report"), "-32603")
+	equal(t, read(t, c, "link://report"), "second")
+}
+
 func TestAServerMayLinkToAnothersResource(t *testing.T) {
 	gateway, index := newServer(t), newServer(t)
 	index.Tool(func() protocol.Blocks {

@@ -2,9 +2,11 @@ package servertest_test
 
 import (
 	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/mcpfunc/mcpfunc/client"
@@ -115,4 +117,13 @@ func TestAnUnsetFieldClearsNothing(t *testing.T) {
 	equal(t, c.Call("patch", patch{ID: "1"}), "clears: false")
 	equal(t, c.Call("nested", nil), "clears: false")
 	equal(t, c.Call("patch", patch{ID: "1", Note: new(sql.NullString)}), "clears: true")
+}
+
+func TestAFieldThatWouldBeLostIsAnError(t *testing.T) {
+	_, err := servertest.Connect(t, newPaintShop()).CallTool(t.Context(), "double", struct {
+		Price Cents `json:"price" jsonschema:"-"`
+	}{})
+	if !errors.Is(err, client.ErrNotRun) || !strings.Contains(err.Error(), `tagged jsonschema:"-"`) {
+		t.Error(err)
+	}
 }

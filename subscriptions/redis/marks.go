@@ -39,12 +39,17 @@ func (b *backplane) marks(ctx context.Context) (map[*redis.Client]string, error)
 }
 
 // renewMark calls lost before it puts a mark back, so that nobody finds the mark and misses the loss.
+// A node that was out of reach counts too: it may have come back with an old mark, and without its latest writes.
 func (b *backplane) renewMark(ctx context.Context, key string, lost func()) error {
 	kept, err := redis.NewCmdResult(b.run(ctx, putFields, b.prefix+key, markLife.Milliseconds())).Bool()
-	if err != nil || kept {
+	if err != nil && ctx.Err() == nil {
+		b.unreached.Store(key, true)
+	}
+	if _, unreached := b.unreached.Load(key); err != nil || kept && !unreached {
 		return err
 	}
 	lost()
+	b.unreached.Delete(key)
 	return b.Put(ctx, key, map[string]string{"held": "1"}, markLife)
 }
 

@@ -69,7 +69,9 @@ func TestRunningTasksOutliveTheDataOfOneNode(t *testing.T) {
 	for range 16 {
 		ids = append(ids, taskOf(ada.call(0, "finish")))
 	}
-	poll := func(replica int, id string) string { return ada.send(replica, "tasks/get", id, `"taskId":"`+id+`"`).String() }
+	poll := func(replica int, id string) string {
+		return ada.send(replica, "tasks/get", id, `"taskId":"`+id+`"`).String()
+	}
 	time.Sleep(7 * time.Second) // so that the replicas are old enough to judge a lease
 	mentions(t, poll(1, "unknown"), "not found")
 	nodes[1].Flush()

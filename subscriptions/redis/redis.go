@@ -14,6 +14,7 @@ package redis
 import (
 	"fmt"
 	"net/url"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -58,6 +59,8 @@ type backplane struct {
 	member subscriptions.Member
 	prefix string
 	feed   *feed // from Join, for Run; nil if that failed
+
+	unreached sync.Map // has the marks whose last renewal failed
 }
 
 // prefixFor names the database too, since channels are common to all of them.

@@ -60,6 +60,18 @@ func TestAClusterFailsOver(t *testing.T) {
 	})
 }
 
+func TestTheRestartOfAnyNodeIsAGap(t *testing.T) {
+	t.Parallel()
+	nodes := redistest.StartCluster(t, "--appendonly", "yes", "--appendfsync", "always")
+	a := join(t, "a", redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{nodes[0].Addr}}))
+	own, err := a.masterOf(t.Context(), a.channelOf("a"))
+	must(t, err)
+	other := nodes[slices.IndexFunc(nodes, func(node *redistest.Server) bool { return node.Addr != own.Options().Addr })]
+	other.Kill()
+	other.Revive()
+	redistest.Eventually(t, "it reports a gap", func() bool { return a.rejoined.Load() > 0 })
+}
+
 func TestSentinelFailsOver(t *testing.T) {
 	t.Parallel()
 	old, next := redistest.Start(t), redistest.Start(t)

@@ -130,21 +130,31 @@ func (a *authority) once(ctx context.Context, key string, ttl time.Duration) (bo
 	return a.claim(ctx, key, "used")
 }
 
-// updateClaims gives a grant what the provider now says of its user.
-func (a *authority) updateClaims(ctx context.Context, g *grant, token *providerToken) error {
-	if token.Access == "" && a.now().Sub(token.Renew) > uncheckedLifetime {
-		return a.end(ctx, g, "the provider gave no refresh token, so the user cannot be checked")
-	} else if token.Access == "" {
-		return nil
+// updateClaims gives a grant what the provider now says of its user, and returns the provider's token.
+func (a *authority) updateClaims(ctx context.Context, g *grant, fields map[string]string) (*providerToken, error) {
+	token, err := a.freshToken(ctx, g, fields, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case token.Access == "" && a.now().Sub(token.Renew) > uncheckedLifetime:
+		return nil, a.end(ctx, g, "the provider gave no refresh token, so the user cannot be checked")
+	case token.Access == "":
+		return token, nil
 	}
 	claims, err := a.provider.describe(ctx, token)
+	if errors.Is(err, errUnauthorized) && token.Refresh != "" { // a provider need not say when a token expires
+		if token, err = a.freshToken(ctx, g, fields, token.Access); err != nil {
+			return nil, err
+		}
+		claims, err = a.provider.describe(ctx, token)
+	}
 	if errors.Is(err, errUnauthorized) || err == nil && claims["sub"] != g.subject() {
-		return a.end(ctx, g, "the provider has withdrawn it")
+		return nil, a.end(ctx, g, "the provider has withdrawn it")
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	g.Claims = claims
-	return a.store.set(ctx, grantPrefix+g.ID, fieldClaims, a.seal(kindField, g.ID+fieldClaims, claims))
+	return token, a.store.set(ctx, grantPrefix+g.ID, fieldClaims, a.seal(kindField, g.ID+fieldClaims, claims))
 }
 
 // admit asks the operator's rule, and returns the grant's scopes that it left.

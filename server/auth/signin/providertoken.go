@@ -29,7 +29,7 @@ func ProviderToken(ctx *server.Context) (string, error) {
 	g, fields, err := a.load(ctx, id)
 	var token *providerToken
 	if err == nil {
-		token, err = a.freshToken(ctx, g, fields)
+		token, err = a.freshToken(ctx, g, fields, "")
 	}
 	if err == nil && token.Access == "" {
 		err = a.end(ctx, g, "the provider's token has expired")
@@ -43,11 +43,11 @@ func ProviderToken(ctx *server.Context) (string, error) {
 }
 
 // kept returns the token in a record, which has only its time if it has expired for good, and whether to refresh it.
-func (a *authority) kept(g *grant, fields map[string]string) (_ *providerToken, due bool) {
+func (a *authority) kept(g *grant, fields map[string]string, refused string) (_ *providerToken, due bool) {
 	token := new(providerToken)
 	switch {
 	case !a.open(kindField, g.ID+fieldProvider, fields[fieldProvider], token):
-	case token.Renew.IsZero() || a.now().Before(token.Renew):
+	case token.Access != refused && (token.Renew.IsZero() || a.now().Before(token.Renew)):
 		return token, false
 	case token.Refresh != "":
 		return token, true
@@ -55,10 +55,10 @@ func (a *authority) kept(g *grant, fields map[string]string) (_ *providerToken, 
 	return &providerToken{Renew: token.Renew}, false
 }
 
-// freshToken returns the provider's token, whose Access is empty if it has expired for good.
+// freshToken returns the provider's token, whose Access is empty if it has expired for good. One that was refused counts as expired.
 // One refresh runs at a time, across replicas, since a provider may rotate its tokens too.
-func (a *authority) freshToken(ctx context.Context, g *grant, fields map[string]string) (*providerToken, error) {
-	if token, due := a.kept(g, fields); !due {
+func (a *authority) freshToken(ctx context.Context, g *grant, fields map[string]string, refused string) (*providerToken, error) {
+	if token, due := a.kept(g, fields, refused); !due {
 		return token, nil
 	}
 	key := grantPrefix + g.ID
@@ -73,7 +73,7 @@ func (a *authority) freshToken(ctx context.Context, g *grant, fields map[string]
 	if _, fields, err = a.load(ctx, g.ID); err != nil {
 		return nil, err
 	}
-	old, due := a.kept(g, fields)
+	old, due := a.kept(g, fields, refused)
 	if !due {
 		return old, nil
 	}

@@ -106,11 +106,8 @@ func (a *authority) refresh(ctx context.Context, form url.Values, clientID strin
 	if a.past(t.Expiry) && fields[field] == "" {
 		return nil, a.end(ctx, g, "it was idle for too long")
 	}
-	token, err := a.freshToken(ctx, g, fields)
+	token, err := a.updateClaims(ctx, g, fields)
 	if err != nil {
-		return nil, err
-	}
-	if err := a.updateClaims(ctx, g, token); err != nil {
 		return nil, err
 	}
 	scopes, err := a.admit(ctx, g, token.Access)

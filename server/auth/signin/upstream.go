@@ -34,6 +34,7 @@ type upstream struct {
 	client   *http.Client
 	turns    *semaphore.Weighted
 	found    atomic.Pointer[endpoints]
+	style    atomic.Int32 // the oauth2.AuthStyle of the latest sign-in
 }
 
 type endpoints struct {
@@ -50,7 +51,10 @@ type providerToken struct {
 	Renew   time.Time      `json:"renew,omitzero"`   // a little before it expires
 	Claims  map[string]any `json:"claims,omitempty"` // of the latest ID token, but for those that the user endpoint repeats
 
-	Described bool `json:"described,omitempty"` // the user endpoint took the sign-in's first token
+	// These are what the sign-in showed of the provider.
+	InForm    bool     `json:"in_form,omitempty"`   // it took the secret there, and not by HTTP Basic
+	Described bool     `json:"described,omitempty"` // the user endpoint took the token
+	Repeated  []string `json:"repeated,omitempty"`  // and said these claims of the ID token too
 }
 
 func newUpstream(p Provider, callback string) *upstream {
@@ -128,11 +132,12 @@ func (u *upstream) identify(ctx context.Context, answer url.Values, try *attempt
 	defer u.turns.Release(1)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), fetchTimeout) // hanging up does not free the turn
 	defer cancel()
-	token, err := e.oauth.Exchange(oidc.ClientContext(ctx, u.client), answer.Get("code"), oauth2.VerifierOption(try.Verifier))
+	token, err := u.exchange(oidc.ClientContext(ctx, u.client), e, answer.Get("code"), try.Verifier)
 	if err != nil {
 		return nil, nil, withoutBody(err)
 	}
 	kept := tokenOf(token)
+	kept.InForm = u.style.Load() == int32(oauth2.AuthStyleInParams)
 	if e.idTokens != nil {
 		if kept.Claims, err = u.idClaims(ctx, e, token, try.Nonce); err != nil {
 			return nil, nil, err
@@ -140,6 +145,27 @@ func (u *upstream) identify(ctx context.Context, answer url.Values, try *attempt
 	}
 	claims, err := u.describe(ctx, kept)
 	return claims, kept, err
+}
+
+// exchange finds out how the provider takes the secret. x/oauth2 would do that at a refresh too, and report the wrong way's error.
+func (u *upstream) exchange(ctx context.Context, e *endpoints, code, verifier string) (token *oauth2.Token, err error) {
+	styles := []oauth2.AuthStyle{oauth2.AuthStyleInHeader, oauth2.AuthStyleInParams}
+	if known := oauth2.AuthStyle(u.style.Load()); known != oauth2.AuthStyleAutoDetect {
+		styles = []oauth2.AuthStyle{known}
+	}
+	for _, style := range styles {
+		if token, err = e.with(style).Exchange(ctx, code, oauth2.VerifierOption(verifier)); err == nil {
+			u.style.Store(int32(style))
+			break
+		}
+	}
+	return token, err
+}
+
+func (e *endpoints) with(style oauth2.AuthStyle) *oauth2.Config {
+	config := e.oauth
+	config.Endpoint.AuthStyle = style
+	return &config
 }
 
 // idClaims checks the ID token that came with a token. A refresh has no nonce.
@@ -160,7 +186,6 @@ func (u *upstream) idClaims(ctx context.Context, e *endpoints, token *oauth2.Tok
 }
 
 // describe returns the claims of a token's ID token, and what the provider's user endpoint adds to them.
-// It takes out of the token those that the endpoint repeats, since a refresh need not bring another ID token.
 func (u *upstream) describe(ctx context.Context, token *providerToken) (map[string]any, error) {
 	claims := map[string]any{}
 	maps.Copy(claims, token.Claims)
@@ -187,11 +212,11 @@ func (u *upstream) describe(ctx context.Context, token *providerToken) (map[stri
 	if subject == "" || claims["sub"] != nil && claims["sub"] != subject {
 		return nil, fmt.Errorf("%s names no user, or not the one of the ID token", userURL)
 	}
-	same := func(name string) bool { return reflect.DeepEqual(claims[name], more[name]) }
-	maps.DeleteFunc(token.Claims, func(name string, _ any) bool {
-		return name != "sub" && same(name) && (!strings.HasPrefix(name, "email") || same("email") && same("email_verified"))
-	})
-	token.Described, claims["sub"] = true, subject
+	if !token.Described {
+		token.Described, token.Repeated = true, repeated(claims, more)
+		token.setClaims(token.Claims)
+	}
+	claims["sub"] = subject
 	if email, _ := claims["email"].(string); claims["email"] == nil { // each source vouches for its own address alone
 		delete(claims, "email_verified")
 	} else if more["email"] != email {
@@ -205,32 +230,47 @@ func (u *upstream) describe(ctx context.Context, token *providerToken) (map[stri
 	return claims, nil
 }
 
+// repeated names the claims that both sources agree on. An address counts only together with its verification.
+func repeated(claims, more map[string]any) (names []string) {
+	same := func(name string) bool { return reflect.DeepEqual(claims[name], more[name]) }
+	for name := range claims {
+		if name != "sub" && same(name) && (!strings.HasPrefix(name, "email") || same("email") && same("email_verified")) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// setClaims leaves to the user endpoint what that repeats, since an ID token's claims go stale.
+func (t *providerToken) setClaims(claims map[string]any) {
+	t.Claims = claims
+	maps.DeleteFunc(claims, func(name string, _ any) bool { return slices.Contains(t.Repeated, name) })
+}
+
 // refresh returns errEnded if the provider has withdrawn its grant.
 func (u *upstream) refresh(ctx context.Context, old *providerToken) (*providerToken, error) {
 	e, err := u.endpoints(ctx)
 	if err != nil {
 		return nil, err
 	}
-	post := func(config *oauth2.Config) (*oauth2.Token, error) {
-		return config.TokenSource(oidc.ClientContext(ctx, u.client), &oauth2.Token{RefreshToken: old.Refresh}).Token()
+	style := oauth2.AuthStyleInHeader
+	if old.InForm {
+		style = oauth2.AuthStyleInParams
 	}
-	token, err := post(&e.oauth)
-	if refused, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refused.ErrorCode == "invalid_client" {
-		// After any failure by HTTP Basic, x/oauth2 tries the form, and reports only how that went.
-		token, err = post(&oauth2.Config{ClientID: u.ClientID, ClientSecret: u.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: e.oauth.Endpoint.TokenURL, AuthStyle: oauth2.AuthStyleInHeader}})
-	}
+	token, err := e.with(cmp.Or(oauth2.AuthStyle(u.style.Load()), style)).TokenSource(oidc.ClientContext(ctx, u.client), &oauth2.Token{RefreshToken: old.Refresh}).Token()
 	if isWithdrawal(err) {
 		return nil, errEnded
 	} else if err != nil {
 		return nil, withoutBody(err)
 	}
 	kept := tokenOf(token)
-	kept.Claims, kept.Described = old.Claims, old.Described // unless there is a good new ID token, which is optional
+	kept.InForm, kept.Described, kept.Repeated = old.InForm, old.Described, old.Repeated
+	kept.Claims = old.Claims // unless there is a good new ID token, which is optional
 	if e.idTokens != nil {
 		ctx, cancel := context.WithTimeout(ctx, fetchTimeout/4) // which leaves time to store the token
 		defer cancel()
 		if claims, err := u.idClaims(ctx, e, token, ""); err == nil {
-			kept.Claims = claims
+			kept.setClaims(claims)
 		}
 	}
 	return kept, nil

@@ -29,13 +29,16 @@ type openID struct {
 	user    atomic.Value // what UserURL says, or its status
 	next    atomic.Value // the ID token of a refresh
 	renewal atomic.Value // the refresh token of a sign-in
-	refusal atomic.Value // of a refresh by HTTP Basic, as a status and a body; one in the form is then of an unknown client
+	expired atomic.Bool  // UserURL refuses the first token
+	inForm  atomic.Bool  // it takes the secret nowhere else
+	refusal atomic.Value // of a refresh by HTTP Basic, as a status and a body; one in the form is then invalid
 }
 
 func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, error)) *openID {
 	o := &openID{world: newWorld(t)}
 	o.user.Store(`{"sub":"ada"}`)
 	o.renewal.Store("upstream-refresh")
+	o.next.Store("")
 	public, private, _ := ed25519.GenerateKey(rand.Reader)
 	o.signer, _ = jose.NewSigner(jose.SigningKey{Algorithm: jose.EdDSA, Key: private}, nil)
 	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -43,6 +46,10 @@ func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, er
 		switch challenge, id, _ := strings.Cut(r.FormValue("code"), "~"); { // the test makes the code
 		case r.URL.Path == "/keys":
 			_ = json.NewEncoder(w).Encode(jose.JSONWebKeySet{Keys: []jose.JSONWebKey{{Key: public}}})
+		case r.URL.Path == "/token" && o.inForm.Load() && r.FormValue("client_id") == "":
+			w.WriteHeader(http.StatusBadRequest)
+		case r.URL.Path == "/user" && o.expired.Load() && r.Header.Get("Authorization") == "Bearer upstream-1":
+			w.WriteHeader(http.StatusUnauthorized)
 		case r.URL.Path == "/user":
 			if status, err := strconv.Atoi(o.user.Load().(string)); err == nil {
 				w.WriteHeader(status)
@@ -51,7 +58,7 @@ func newOpenID(t *testing.T, admit func(context.Context, *signin.User) (bool, er
 		case r.FormValue("refresh_token") != "" && o.refusal.Load() != nil:
 			refusal := o.refusal.Load().(string)
 			if r.Header.Get("Authorization") == "" {
-				refusal = `401{"error":"invalid_client"}`
+				refusal = `400{"error":"invalid_request"}`
 			}
 			status, _ := strconv.Atoi(refusal[:3])
 			w.WriteHeader(status)
@@ -160,7 +167,8 @@ func TestEachSpellingOfADeadRefreshTokenEndsTheSignIn(t *testing.T) {
 		o.refusal.Store(refusal)
 		o.ahead.Add(600)
 		o.status(refusal, want, o.refresh(o.a, tokens))
-		o.status(refusal+" after a restart", want, o.refresh(o.start(), o.signInAs(`{"sub":"ada"}`)))
+		tokens = o.signInAs(`{"sub":"ada"}`)
+		o.status(refusal+" after a restart", want, o.refresh(o.start(), tokens))
 	}
 }
 
@@ -185,7 +193,6 @@ func TestTheUserInfoEndpointOutdatesAnIDToken(t *testing.T) {
 		o := newOpenID(t, signin.Claim(c.claim, c.value))
 		o.config.Provider.UserURL = ""
 		o.a = o.start()
-		o.next.Store("")
 		for _, wait := range []int64{0, 600} { // before and after the provider's token is refreshed
 			tokens := o.signInAs(c.before, first)
 			o.user.Store(c.after)
@@ -193,4 +200,24 @@ func TestTheUserInfoEndpointOutdatesAnIDToken(t *testing.T) {
 			o.status(fmt.Sprint(c, wait), c.want, o.refresh(o.a, tokens))
 		}
 	}
+}
+
+func TestASignInOutlivesItsFirstToken(t *testing.T) {
+	for _, inForm := range []bool{false, true} {
+		o := newOpenID(t, signin.Claim("sub", "ada"))
+		o.inForm.Store(inForm)
+		tokens := o.signInAs(`{"sub":"ada"}`)
+		o.expired.Store(true) // sooner than the provider said
+		o.status("a refresh after a restart", 200, o.refresh(o.start(), tokens))
+	}
+}
+
+func TestTheUserInfoEndpointOutdatesALaterIDToken(t *testing.T) {
+	o, staff := newOpenID(t, signin.Claim("groups", "staff")), map[string]any{"groups": "staff"}
+	tokens := o.signInAs(`{"sub":"ada","groups":"staff"}`, staff)
+	o.next.Store(o.idToken(staff))
+	o.ahead.Add(600)
+	tokens = o.status("a member", 200, o.refresh(o.a, tokens))
+	o.user.Store(`{"sub":"ada","groups":"alumni"}`)
+	o.status("a former member", 400, o.refresh(o.a, tokens))
 }
