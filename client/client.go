@@ -32,12 +32,13 @@ type Client struct {
 	renewing turn
 	logLevel atomic.Pointer[protocol.LogLevel]
 
-	exchanges exchanges
-	questions questions
-	listeners listeners
-	mirrors   mirrors
-	followers sync.Map // of *follower
-	visits    sync.Map // of *visit
+	exchanges   exchanges
+	questions   questions
+	listeners   listeners
+	mirrors     mirrors
+	followers   sync.Map // of *follower
+	pausedCalls sync.Map // of *pausedCall
+	visits      sync.Map // of *visit
 }
 
 // ServerInfo is what a server said about itself. Do not change what it points to.
@@ -102,6 +103,9 @@ func (c *Client) Err() error {
 func (c *Client) Close() error {
 	c.beginClose()
 	c.cancelTasks()
+	for p := range c.pausedCalls.Range {
+		p.(*pausedCall).cancel(context.Background())
+	}
 	c.cleanups.finish()
 	c.endLife(ErrClosed)
 	if err := c.shutdown(); err != nil {

@@ -121,8 +121,13 @@ func (c *Client) intercept(ctx context.Context, r *request) error {
 
 // converse sends a request, and again with answers for as long as the server has questions.
 func (c *Client) converse(ctx context.Context, r *request) error {
+	var paused *pausedCall
+	defer func() { paused.cancel(ctx) }()
 	for idle := 0; ; {
 		result, err := c.deliverAsListed(ctx, r)
+		if !errors.Is(err, ErrNotRun) {
+			paused.forget()
+		}
 		if err != nil && r.retry != nil {
 			return mayHaveRun(err)
 		} else if err != nil {
@@ -145,6 +150,9 @@ func (c *Client) converse(ctx context.Context, r *request) error {
 			return malformed(err)
 		}
 		r.retry = &retry{RequestState: rawjson.Lookup(result, "requestState")}
+		if round.Meta[protocol.MetaPaused] == true {
+			paused = c.notePaused(r)
+		}
 		if r.retry.Answers, err = c.answerAll(ctx, r, round.Questions); err != nil {
 			return err
 		}

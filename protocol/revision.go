@@ -105,6 +105,12 @@ const (
 	MetaMore  = "mcpfunc/more"  // in a result that is not the last page: the handle of the next
 )
 
+// The keys of _meta for a handler that waits between rounds, which the protocol has no way to cancel. They are this module's own.
+const (
+	MetaPaused = "mcpfunc/paused" // true in input_required: the server holds the handler until the retry
+	MetaCancel = "mcpfunc/cancel" // true in that retry: cancel the call
+)
+
 // The keys of _meta for proxies. They are this module's own.
 const (
 	MetaVia      = "mcpfunc/via"      // in a request for a list: the proxies that it will pass through

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/mcpfunc/mcpfunc/internal/rawjson"
 	"github.com/mcpfunc/mcpfunc/protocol"
@@ -30,6 +32,9 @@ func (r *Request) fail(err error, detached bool) Outcome {
 		e.Failure = r.Host.Conceal(r, e.Concealed)
 	}
 	if e.uncertain && !strings.HasSuffix(e.Failure.Message, MayHaveRun) {
+		if last, _ := utf8.DecodeLastRuneInString(e.Failure.Message); !unicode.Is(unicode.Sentence_Terminal, last) {
+			e.Failure.Message += "."
+		}
 		e.Failure.Message += " " + MayHaveRun
 	}
 	if e.AsResult {

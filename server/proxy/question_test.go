@@ -278,3 +278,34 @@ func TestAChangedListRemembersWhichToolsAsk(t *testing.T) {
 		time.Sleep(time.Minute)
 	})
 }
+
+func TestGivingUpAQuestionFreesItsHandler(t *testing.T) {
+	everyPairing(t, func(t *testing.T, p pairing) {
+		for _, closes := range []bool{false, true} {
+			up, asked, ended := newServer(t), make(chan struct{}), make(chan struct{})
+			up.Tool(func(ctx *server.Context, _ word) { _ = ctx.Elicit("Sure?", nil); close(ended) }, server.Name("ask"))
+			upstream := client.InMemory(up)
+			if p.http {
+				upstream = overHTTP(t, up)
+			}
+			c := connect(t, gatewayTo(t, upstream, p.upstream), p.caller, answering(func(ctx context.Context, _ string) string {
+				close(asked)
+				<-ctx.Done()
+				return ""
+			}))
+			ctx, giveUp := context.WithCancel(t.Context())
+			var calling sync.WaitGroup
+			calling.Go(func() { say(ctx, c, "up_ask", word{"now"}) })
+			if <-asked; closes {
+				check(t, c.Close())
+			}
+			giveUp()
+			calling.Wait()
+			select {
+			case <-ended:
+			case <-time.After(10 * time.Second):
+				t.Errorf("the handler still waits (closes: %t)", closes)
+			}
+		}
+	})
+}

@@ -46,7 +46,7 @@ func (modern) ask(ctx context.Context, e *exchange, q call.Question) (json.RawMe
 	sealed := first.sealState(state{ID: r.id, Paused: 1}, q.Deadline)
 	asked, along := protocol.Questions{q.Key: q.Params}, cmp.Or(q.Along, &call.Along{})
 	maps.Copy(asked, along.Questions)
-	e.Reply(call.Outcome{Result: &protocol.InputRequiredResult{Questions: asked, RequestState: sealed}, Early: true})
+	e.Reply(call.Outcome{Result: &protocol.InputRequiredResult{Questions: asked, RequestState: sealed, Meta: protocol.Meta{protocol.MetaPaused: true}}, Early: true})
 	select {
 	case answers := <-r.answers:
 		for key := range along.Questions {
@@ -95,13 +95,19 @@ func (r *round) Reply(o call.Outcome) {
 }
 
 // resume gives this retry to the paused call that its state names. That call replies to it, and the outcome of
-// the retry's own call is dropped. After an error, the paused call is as it was.
+// the retry's own call is dropped. After an error, the paused call is as it was, unless the retry cancels it.
 func (e *exchange) resume(roundID string) error {
 	l := e.conn.layer
 	if replica, ok := l.Replicas.Elsewhere(roundID); ok {
 		return e.relay(replica)
 	}
 	r := l.paused.find(roundID)
+	if e.Says(protocol.MetaCancel) {
+		if r != nil && l.paused.remove(r.first, r) {
+			r.first.call.Stop(call.ErrCancelled)
+		}
+		return call.ErrCancelled
+	}
 	if r != nil {
 		if err := e.readmit(&r.first.call); err != nil {
 			return err

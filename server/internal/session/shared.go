@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -44,7 +45,9 @@ func recordKey(id string) string { return fmt.Sprintf("session:%x", sha256.Sum25
 
 // StoreFailed logs a failure of the shared store, and returns what the client is told.
 func (l *Layer) StoreFailed(err error) *call.Refusal {
-	l.storeNoise.Do(func() { l.Logger.Warn("Could not reach the store that replicas share", "error", err) })
+	if !errors.Is(err, context.Canceled) { // which shows only that the client has left
+		l.storeNoise.Do(func() { l.Logger.Warn("Could not reach the store that replicas share", "error", err) })
+	}
 	return unavailable("The store that the server's replicas share is unavailable just now; try again.")
 }
 
